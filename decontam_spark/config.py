@@ -1,0 +1,140 @@
+"""Every setting, once: its type, default and help. Flags and config keys are both made from this."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from decontam_spark.errors import InputError, one_line
+
+# What a change to a setting makes stale. "place" and "execution" settings never change a row's fate.
+Stage = Literal["place", "index", "scan", "decide", "execution"]
+MatcherName = Literal["ngram"]
+Action = Literal["excise", "drop", "tag"]
+
+_PLAIN = {"markup": False, "whole_items": False, "spare_generic": False}
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "classic": _PLAIN,
+    "gpt3": {**_PLAIN, "unit": "characters", "max_pieces": 10},
+}
+
+
+def _path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _one_or_many(value: Any) -> Any:
+    value = [value] if isinstance(value, str | os.PathLike) else value
+    return tuple(map(_path, value)) if isinstance(value, list | tuple) else value
+
+
+def _matcher_names(value: Any) -> Any:
+    value = value.split(",") if isinstance(value, str) else value
+    if not isinstance(value, list | tuple):
+        return value
+    return tuple(sorted({str(name).strip() for name in value}, key=lambda name: (name != "ngram", name)))
+
+
+Many = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Place = Annotated[str, BeforeValidator(_path)]
+
+
+def _setting(default: Any, stage: Stage, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"stage": stage}, **bounds)
+
+
+class Settings(BaseModel):
+    """The settings of one run, with its preset applied. Made by `load_settings`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
+
+    input: Many = _setting((), "place", "Corpus: a file, folder or glob, local or a URI. Repeat for more.")
+    benchmark: Many = _setting(
+        (), "place", "Benchmark: a file, a folder (one benchmark per file) or NAME=PATH. Repeat for more."
+    )
+    output: Place = _setting("", "place", "Folder or URI for the cleaned data, the evidence and the report.")
+    preset: str = _setting("default", "execution", "Starting values: default, classic or gpt3.")
+
+    text_column: str = _setting("text", "scan", "The column to clean.")
+    id_column: str | None = _setting(None, "scan", "Column that identifies a row. Pieces get ids made from it.")
+
+    matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
+        ("ngram",), "index", "Comma-separated: ngram.", min_length=1
+    )
+    ngram: int = _setting(13, "index", "Words in an n-gram.", ge=2, le=100)
+    markup: bool = _setting(True, "index", "Read through HTML tags, entities and backslash escapes.")
+    whole_items: bool = _setting(
+        True, "index", "Remove whole items even when they are short, or on more than max-docs pages."
+    )
+    spare_generic: bool = _setting(
+        True, "index", "Never cut for runs of numbers, or for a template that many items share."
+    )
+
+    action: Action = _setting("excise", "decide", "Cut around a leak, drop its document, or only tag it.")
+    max_docs: int = _setting(10, "decide", "An n-gram in more documents than this is boilerplate.", ge=1)
+    window: int = _setting(200, "decide", "How much to cut on either side of a leak.", ge=0)
+    min_piece: int = _setting(200, "decide", "Discard pieces of a cut document shorter than this.", ge=0)
+    unit: Literal["tokens", "characters"] = _setting("tokens", "decide", "Unit of window and min-piece.")
+    max_pieces: int = _setting(0, "decide", "Drop a document cut into more pieces. 0: no limit.", ge=0)
+
+    master: str | None = _setting(None, "execution", "Spark master. Default: spark-submit's, or local[*].")
+    partitions: int = _setting(0, "execution", "Spark tasks for each pass. 0: from sizes and cores.", ge=0)
+    split_mb: float = _setting(256, "execution", "Split larger Parquet files, by row group, into parts.", gt=0)
+    overwrite: bool = _setting(False, "execution", "Replace this tool's earlier output, starting afresh.")
+    allow_removals: bool = _setting(
+        False, "execution", "Go on even if a benchmark, or more than half the shards, went since the last run."
+    )
+    lease_seconds: float = _setting(120, "execution", "How long a silent run keeps its lock against other hosts.", ge=1)
+    s3_endpoint: str | None = _setting(None, "execution", "S3 server. Default: AWS_ENDPOINT_URL, or AWS.")
+
+    def of_stages(self, *stages: Stage) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=set(setting_names(*stages)))
+
+
+def setting_names(*stages: Stage) -> list[str]:
+    wanted = [{"stage": stage} for stage in stages]
+    return [name for name, field in Settings.model_fields.items() if field.json_schema_extra in wanted]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {path}: {error.strerror}. Check --config.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {one_line(error)}. Correct it.") from None
+
+
+def _explain(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    name = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        if len(problem["loc"]) > 1:
+            return f"Unknown key {problem['loc'][-1]!r} in {name}. See docs/configuration.md."
+        close = difflib.get_close_matches(name, Settings.model_fields, 1)
+        remedy = f"Did you mean {close[0]!r}?" if close else "`decontam run --help` lists the settings."
+        return f"Unknown setting {name!r}. {remedy}"
+    rule = problem["msg"].replace("Input should", "It should").removeprefix("Value error, ")
+    return f"{flag(name)} cannot be {problem['input']!r}. {rule}."
+
+
+def load_settings(config: str | os.PathLike[str] | None = None, /, **given: Any) -> Settings:
+    """Combine the preset, a TOML file and keyword settings; each overrides the one before."""
+    layers: list[Mapping[str, Any]] = [_read_config(config) if config else {}, given]
+    values = {name.replace("-", "_"): value for layer in layers for name, value in layer.items() if value is not None}
+    preset = values.get("preset", "default")
+    if not isinstance(preset, str) or preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose one of: {', '.join(PRESETS)}.")
+    try:
+        return Settings(**PRESETS[preset] | values)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from None

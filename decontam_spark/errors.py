@@ -1,0 +1,18 @@
+"""Errors that a user can act on. Each message is one line: the cause, then the remedy."""
+
+
+class DecontamError(Exception):
+    """The run failed. Repeating the command resumes it."""
+
+    exit_code = 1
+
+
+class InputError(DecontamError):
+    """Bad arguments or input: repeating the command unchanged will not help."""
+
+    exit_code = 2
+
+
+def one_line(error: BaseException, limit: int = 300) -> str:
+    """Another library's message, made fit to quote inside one of ours."""
+    return " ".join(str(error).split())[:limit].rstrip(".") or type(error).__name__

@@ -1,0 +1,79 @@
+"""The small records that every layer shares."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias
+
+import mmh3
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Span: TypeAlias = tuple[int, int]
+
+
+def fingerprint(*values: Any) -> str:
+    """32 hexadecimal digits that change when any of these JSON values does."""
+    return mmh3.hash_bytes(json.dumps(values, sort_keys=True).encode()).hex()
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One benchmark problem. `row` is its place in the benchmark, from 0."""
+
+    benchmark: str
+    id: str
+    row: int
+    question: str
+    choices: tuple[str, ...] = ()
+    answer: str = ""
+    passage: str = ""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.passage, self.question, *self.choices, self.answer)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if part)
+
+
+@dataclass(frozen=True)
+class BenchmarkInfo:
+    name: str
+    source: str
+    revision: str | None
+    items: int
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    source: str
+    items: tuple[Item, ...]
+    revision: str | None = None
+
+    @cached_property
+    def info(self) -> BenchmarkInfo:
+        contents = fingerprint([(item.id, item.row, *item.parts) for item in self.items])
+        return BenchmarkInfo(self.name, self.source, self.revision, len(self.items), contents)
+
+
+@dataclass(frozen=True, slots=True)
+class FileInfo:
+    """A stored file. `version` changes whenever its content may have."""
+
+    uri: str
+    size: int
+    version: str
+
+
+class Progress(Protocol):
+    """Where a run reports what it is doing."""
+
+    def stage(self, name: str, total_bytes: int | None = None) -> None: ...
+
+    def advance(self, done_bytes: int) -> None: ...
+
+    def warn(self, message: str) -> None: ...

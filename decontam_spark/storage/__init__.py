@@ -1,0 +1,176 @@
+"""Files on local disk, S3 or any pyarrow file system, behind one small interface.
+
+A written file appears whole or not at all. A file that changes after it was listed is never read.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+
+from decontam_spark.errors import DecontamError, InputError, one_line
+from decontam_spark.records import FileInfo
+from decontam_spark.storage.arrow import ArrowFiles
+from decontam_spark.storage.local import LocalFiles, temporary_beside
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+
+
+class Backend(Protocol):
+    """Raises OSError for whatever the store refuses."""
+
+    def stat(self, uri: str) -> FileInfo | None: ...
+
+    def walk(self, folder: str) -> Iterator[FileInfo]: ...
+
+    def open(self, file: FileInfo) -> pa.NativeFile: ...
+
+    def read(self, uri: str) -> bytes | None: ...
+
+    def put(self, local: Path, uri: str) -> None: ...
+
+    def create(self, uri: str, content: bytes) -> bool: ...
+
+    def move(self, source: str, target: str) -> None: ...
+
+    def delete(self, uri: str) -> None: ...
+
+
+def is_local(uri: str) -> bool:
+    return not _SCHEME.match(uri)
+
+
+def canonical(location: str) -> str:
+    """One spelling for each place: an absolute path, or a URI without a trailing slash."""
+    scheme = _SCHEME.match(location)
+    if not scheme:
+        return os.path.abspath(os.path.expanduser(location))
+    name, rest = scheme[1].lower(), location[scheme.end() :]
+    if name == "file":
+        return os.path.abspath(unquote(rest))
+    if re.match(r"[^/@]*:[^@]*@", rest):
+        raise InputError(f"A {name}:// address holds credentials. Put them in the environment instead.")
+    return f"{'s3' if name in ('s3a', 's3n') else name}://{rest.rstrip('/')}"
+
+
+def is_inside(uri: str, folder: str) -> bool:
+    if is_local(uri) and is_local(folder):
+        uri, folder = os.path.realpath(uri), os.path.realpath(folder)
+    return uri == folder or uri.startswith(folder.rstrip("/") + "/")
+
+
+@contextmanager
+def _explained(verb: str, uri: str) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        cause = error.strerror or one_line(error)
+        raise InputError(f"Cannot {verb} {uri}: {cause}. Check the name, credentials and permissions.") from None
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else one_line(error)
+        raise DecontamError(f"Cannot {verb} {uri}: {cause}. Put that right, then repeat the command.") from None
+
+
+@dataclass(frozen=True)
+class Storage:
+    """Holds no client and no secret, so it can be sent to Spark's tasks."""
+
+    s3_endpoint: str | None = None
+    s3_region: str | None = None
+
+    @classmethod
+    def from_environment(cls, s3_endpoint: str | None = None) -> "Storage":
+        """Executors do not inherit the driver's environment, so what it says about S3 is captured here."""
+        env = os.environ.get
+        endpoint = s3_endpoint or env("AWS_ENDPOINT_URL_S3") or env("AWS_ENDPOINT_URL")
+        if endpoint and (not endpoint.startswith(("http://", "https://")) or urlsplit(endpoint).username):
+            raise InputError("The S3 endpoint must look like https://host:port, without credentials.")
+        return cls(endpoint, env("AWS_REGION") or env("AWS_DEFAULT_REGION"))
+
+    def _backend(self, uri: str) -> Backend:
+        if is_local(uri):
+            return LocalFiles()
+        if uri.startswith("s3://"):
+            from decontam_spark.storage.s3 import s3_files  # boto3 takes a while to import
+
+            return s3_files(self.s3_endpoint, self.s3_region, os.getpid())
+        return ArrowFiles()
+
+    def stat(self, uri: str) -> FileInfo | None:
+        """The file at `uri`; None for a folder or for nothing."""
+        with _explained("read", uri):
+            return self._backend(uri).stat(uri)
+
+    def walk(self, folder: str) -> list[FileInfo]:
+        """Every file below `folder`, in order of name."""
+        with _explained("list", folder):
+            return sorted(self._backend(folder).walk(folder), key=lambda file: file.uri)
+
+    @contextmanager
+    def open(self, file: FileInfo) -> Iterator[pa.NativeFile]:
+        """Read the version that was listed, or raise."""
+        self.require_unchanged(file)
+        try:
+            with _explained("read", file.uri), self._backend(file.uri).open(file) as source:
+                yield source
+        except Exception:
+            self.require_unchanged(file)  # a change is the cause of whatever else went wrong
+            raise
+        self.require_unchanged(file)
+
+    def require_unchanged(self, file: FileInfo) -> None:
+        now = self.stat(file.uri)
+        if now is None:
+            raise DecontamError(
+                f"{file.uri} has gone, or this machine cannot see it. "
+                "On a cluster, use storage that every executor shares; then repeat the command."
+            )
+        if now != file:
+            raise DecontamError(f"{file.uri} changed during the run. Repeat the command to scan it afresh.")
+
+    def read(self, uri: str) -> bytes | None:
+        with _explained("read", uri):
+            return self._backend(uri).read(uri)
+
+    @contextmanager
+    def writing(self, uri: str) -> Iterator[Path]:
+        """A local file to fill, which becomes `uri` only if the block ends well.
+
+        Writing straight to S3 would not do: on an exception, pyarrow publishes a valid, truncated object.
+        """
+        with _explained("write", uri):
+            if is_local(uri):
+                path = temporary_beside(uri)
+            else:
+                handle, name = tempfile.mkstemp(prefix="decontam-")
+                os.close(handle)
+                path = Path(name)
+            try:
+                yield path
+                self._backend(uri).put(path, uri)
+            finally:
+                path.unlink(missing_ok=True)
+
+    def write(self, uri: str, content: bytes) -> None:
+        with self.writing(uri) as path:
+            path.write_bytes(content)
+
+    def create(self, uri: str, content: bytes) -> bool:
+        """Write only if nothing is there; of several racing callers, one gets True."""
+        with _explained("write", uri):
+            return self._backend(uri).create(uri, content)
+
+    def move(self, source: str, target: str) -> None:
+        with _explained("write", target):
+            self._backend(source).move(source, target)
+
+    def delete(self, uri: str) -> None:
+        with _explained("delete", uri):
+            self._backend(uri).delete(uri)

@@ -1,0 +1,88 @@
+"""Any other file system that pyarrow knows: GCS, Azure, HDFS."""
+
+import functools
+import posixpath
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from decontam_spark.errors import InputError, one_line
+from decontam_spark.records import FileInfo
+
+
+@functools.cache
+def _connect(root: str) -> tuple[Any, str]:
+    from pyarrow.fs import FileSystem
+
+    try:
+        system, base = FileSystem.from_uri(root)
+    except pa.ArrowException as error:
+        raise InputError(f"Cannot open {root}: {one_line(error)}. Use a path, or s3, gs, abfs or hdfs.") from None
+    return system, base
+
+
+def _resolve(uri: str) -> tuple[Any, str]:
+    scheme, rest = uri.split("://", 1)
+    host, _, path = rest.partition("/")
+    system, base = _connect(f"{scheme}://{host}/")
+    return system, posixpath.join(base, path)
+
+
+class ArrowFiles:
+    def stat(self, uri: str) -> FileInfo | None:
+        system, path = _resolve(uri)
+        found = system.get_file_info(path)
+        return FileInfo(uri, found.size, str(found.mtime_ns)) if found.is_file else None
+
+    def walk(self, folder: str) -> Iterator[FileInfo]:
+        from pyarrow.fs import FileSelector
+
+        system, path = _resolve(folder)
+        for found in system.get_file_info(FileSelector(path, allow_not_found=True, recursive=True)):
+            if found.is_file:
+                yield FileInfo(f"{folder}/{posixpath.relpath(found.path, path)}", found.size, str(found.mtime_ns))
+
+    def open(self, file: FileInfo) -> pa.NativeFile:
+        system, path = _resolve(file.uri)
+        return system.open_input_file(path)
+
+    def read(self, uri: str) -> bytes | None:
+        file = self.stat(uri)
+        if file is None:
+            return None
+        with self.open(file) as source:
+            return bytes(source.read())
+
+    def put(self, local: Path, uri: str) -> None:
+        system, path = _resolve(uri)
+        folder = posixpath.dirname(path)
+        system.create_dir(folder)
+        partial = f"{folder}/.{uuid.uuid4().hex}.tmp"
+        with local.open("rb") as source, system.open_output_stream(partial, compression=None) as target:
+            shutil.copyfileobj(source, target, 1 << 23)
+        system.move(partial, path)
+
+    def create(self, uri: str, content: bytes) -> bool:
+        """Not atomic here; the lock makes up for it by looking again after it writes."""
+        if self.stat(uri):
+            return False
+        system, path = _resolve(uri)
+        system.create_dir(posixpath.dirname(path))
+        with system.open_output_stream(path, compression=None) as target:
+            target.write(content)
+        return self.read(uri) == content
+
+    def move(self, source: str, target: str) -> None:
+        system, path = _resolve(target)
+        system.create_dir(posixpath.dirname(path))
+        system.move(_resolve(source)[1], path)
+
+    def delete(self, uri: str) -> None:
+        system, path = _resolve(uri)
+        with suppress(FileNotFoundError):
+            system.delete_file(path)

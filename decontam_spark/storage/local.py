@@ -1,0 +1,88 @@
+"""The local disk, or anything mounted like one."""
+
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+
+from decontam_spark.records import FileInfo
+
+
+def temporary_beside(uri: str) -> Path:
+    """A hidden name in the same folder, from which a rename is atomic."""
+    folder = Path(uri).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".{uuid.uuid4().hex}.tmp"
+
+
+def _info(uri: str, status: os.stat_result) -> FileInfo:
+    # Copying tools restore the modification time; nothing can restore the change time.
+    return FileInfo(uri, status.st_size, f"{status.st_mtime_ns}-{status.st_ctime_ns}")
+
+
+def _sync(path: str | Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+class LocalFiles:
+    def stat(self, uri: str) -> FileInfo | None:
+        try:
+            status = os.stat(uri)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return _info(uri, status) if stat.S_ISREG(status.st_mode) else None
+
+    def walk(self, folder: str, above: frozenset[str] = frozenset()) -> Iterator[FileInfo]:
+        real = os.path.realpath(folder)
+        if real in above or not os.path.isdir(real):  # a link back up would never end
+            return
+        for entry in list(os.scandir(folder)):
+            if entry.is_dir():
+                yield from self.walk(entry.path, above | {real})
+            elif file := self.stat(entry.path):
+                yield file
+            elif entry.is_symlink():
+                yield FileInfo(entry.path, 0, "broken link")  # reading it fails, instead of skipping it
+
+    def open(self, file: FileInfo) -> pa.NativeFile:
+        return pa.OSFile(file.uri)
+
+    def read(self, uri: str) -> bytes | None:
+        try:
+            return Path(uri).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def put(self, local: Path, uri: str) -> None:
+        if hasattr(os, "posix_fadvise"):
+            with local.open("rb") as written:  # starts writing to disk now, so that `move` seldom waits
+                os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        local.replace(uri)
+
+    def create(self, uri: str, content: bytes) -> bool:
+        Path(uri).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with open(uri, "xb") as file:
+                file.write(content)
+        except FileExistsError:
+            return False
+        return True
+
+    def move(self, source: str, target: str) -> None:
+        Path(target).parent.mkdir(parents=True, exist_ok=True)
+        _sync(source)  # or a power cut could leave the new name on an empty file
+        os.replace(source, target)
+
+    def delete(self, uri: str) -> None:
+        Path(uri).unlink(missing_ok=True)
+        if "=" in Path(uri).parent.name:
+            with suppress(OSError):  # an empty folder would still be listed as a Hive partition
+                Path(uri).parent.rmdir()

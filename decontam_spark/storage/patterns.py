@@ -1,0 +1,45 @@
+"""From what a user typed (a file, a folder or a glob) to the files it means."""
+
+import fnmatch
+import re
+from dataclasses import dataclass
+
+from decontam_spark.records import FileInfo
+from decontam_spark.storage import Storage, canonical
+
+_WILD = re.compile(r"[*?\[]")
+
+
+@dataclass(frozen=True)
+class Listing:
+    root: str  # the folder that names are relative to
+    files: list[FileInfo]
+    is_file: bool = False
+    pattern: tuple[str, ...] = ()  # a glob's segments below the root
+
+    def name(self, file: FileInfo) -> str:
+        return file.uri[len(self.root) :].lstrip("/")
+
+
+def matches(pattern: tuple[str, ...], segments: list[str]) -> bool:
+    """Whether a glob names this path or a folder above it. `**` stands for any number of folders."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(matches(pattern[1:], segments[skipped:]) for skipped in range(len(segments) + 1))
+    return bool(segments) and fnmatch.fnmatchcase(segments[0], pattern[0]) and matches(pattern[1:], segments[1:])
+
+
+def expand(storage: Storage, location: str) -> Listing:
+    uri = canonical(location)
+    if file := storage.stat(uri):
+        return Listing(uri.rpartition("/")[0], [file], is_file=True)
+    files = storage.walk(uri)  # first, because a real folder's name may contain brackets
+    wild = _WILD.search(uri)
+    if files or not wild:
+        return Listing(uri, files)
+    root = uri[: uri.rindex("/", 0, wild.start())]
+    pattern = tuple(uri[len(root) + 1 :].split("/"))
+    below = Listing(root, storage.walk(root or "/"))
+    found = [file for file in below.files if matches(pattern, below.name(file).split("/"))]
+    return Listing(root, found, pattern=pattern)

@@ -1,0 +1,150 @@
+"""S3 and its likes, through boto3 alone: one credential chain, one retry policy, and no jars."""
+
+import functools
+import io
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import boto3
+import pyarrow as pa
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore import exceptions as boto
+from botocore.config import Config
+
+from decontam_spark.errors import one_line
+from decontam_spark.records import FileInfo
+
+ATTEMPTS = 8
+_REFUSALS = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "NoSuchBucket"}
+# botocore retries a request, but not a body that breaks off while it is being read.
+_BROKEN_BODY = (boto.ResponseStreamingError, boto.IncompleteReadError, boto.ReadTimeoutError)
+_TRANSFER = TransferConfig(multipart_threshold=64 << 20, multipart_chunksize=64 << 20, max_concurrency=4)
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Only the code of an S3 error is passed on: its message can quote the access key."""
+    try:
+        yield
+    except (boto.ClientError, Boto3Error) as error:
+        cause = error if isinstance(error, boto.ClientError) else error.__context__
+        code = getattr(cause, "response", {}).get("Error", {}).get("Code", type(error).__name__)
+        if code in ("404", "NoSuchKey"):
+            raise FileNotFoundError(f"S3 answered {code}") from None
+        if code in ("PreconditionFailed", "ConditionalRequestConflict"):
+            raise FileExistsError(f"S3 answered {code}") from None
+        raise (PermissionError if code in _REFUSALS else ConnectionError)(f"S3 answered {code}") from None
+    except (boto.NoCredentialsError, boto.PartialCredentialsError, boto.ProfileNotFound):
+        raise PermissionError("this machine has no AWS credentials") from None
+    except boto.ParamValidationError:
+        raise PermissionError("that is not a valid bucket and key") from None
+    except boto.BotoCoreError as error:
+        raise ConnectionError(one_line(error)) from None
+
+
+def _address(uri: str) -> dict[str, str]:
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return {"Bucket": bucket, "Key": key}
+
+
+def _download(client: Any, uri: str, **conditions: str) -> bytes:
+    for attempt in range(ATTEMPTS - 1):
+        with suppress(*_BROKEN_BODY):
+            return bytes(client.get_object(**_address(uri), **conditions)["Body"].read())
+        time.sleep(random.uniform(0, 0.1 * 2**attempt))
+    return bytes(client.get_object(**_address(uri), **conditions)["Body"].read())
+
+
+class _Object(io.RawIOBase):
+    """Ranged reads, each pinned to the version that was listed."""
+
+    def __init__(self, client: Any, file: FileInfo) -> None:
+        self._client, self._file, self._at = client, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._file.size)[whence]
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        end = self._file.size if size < 0 else min(self._at + size, self._file.size)
+        if end <= self._at:
+            return b""
+        with _as_os_errors():
+            wanted = f"bytes={self._at}-{end - 1}"
+            content = _download(self._client, self._file.uri, Range=wanted, IfMatch=self._file.version)
+        self._at = end
+        return content
+
+
+class S3Files:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def stat(self, uri: str) -> FileInfo | None:
+        if _address(uri)["Key"]:
+            with suppress(FileNotFoundError), _as_os_errors():
+                head = self._client.head_object(**_address(uri))
+                return FileInfo(uri, head["ContentLength"], head["ETag"])
+        return None
+
+    def walk(self, folder: str) -> Iterator[FileInfo]:
+        bucket, key = _address(folder).values()
+        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key and key + "/")
+        with _as_os_errors():
+            for page in pages:
+                for found in page.get("Contents", ()):
+                    if not found["Key"].endswith("/"):  # a console's stand-in for a folder
+                        yield FileInfo(f"s3://{bucket}/{found['Key']}", found["Size"], found["ETag"])
+
+    def open(self, file: FileInfo) -> pa.NativeFile:
+        return pa.PythonFile(_Object(self._client, file), mode="r")
+
+    def read(self, uri: str) -> bytes | None:
+        with suppress(FileNotFoundError), _as_os_errors():
+            return _download(self._client, uri)
+        return None
+
+    def put(self, local: Path, uri: str) -> None:
+        with _as_os_errors():
+            self._client.upload_file(str(local), **_address(uri), Config=_TRANSFER)
+
+    def create(self, uri: str, content: bytes) -> bool:
+        with suppress(FileExistsError), _as_os_errors():
+            self._client.put_object(**_address(uri), Body=content, IfNoneMatch="*")
+            return True
+        return self.read(uri) == content  # a retry loses to its own first attempt
+
+    def move(self, source: str, target: str) -> None:
+        with _as_os_errors():
+            self._client.copy(_address(source), **_address(target), Config=_TRANSFER)
+        self.delete(source)
+
+    def delete(self, uri: str) -> None:
+        with _as_os_errors():
+            self._client.delete_object(**_address(uri))
+
+
+@functools.cache
+def s3_files(endpoint: str | None, region: str | None, process: int) -> S3Files:
+    """One client for each `process`, since connections do not survive a fork."""
+    config = Config(
+        retries={"mode": "standard", "total_max_attempts": ATTEMPTS},
+        connect_timeout=10,
+        max_pool_connections=128,
+        # Many S3-compatible servers reject the checksums that AWS's clients add by default.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
+    )
+    with _as_os_errors():
+        return S3Files(boto3.Session().client("s3", endpoint_url=endpoint, region_name=region, config=config))
