@@ -1,0 +1,80 @@
+"""Build the index of some benchmarks."""
+
+import importlib
+import unicodedata
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+
+from decontam_spark.config import MatcherName, Settings
+from decontam_spark.matchers.entries import Material, prepare
+from decontam_spark.matchers.gram_index import ABSENT, PLAIN, Grams, build_grams, count_in_spans
+from decontam_spark.matchers.index import FORMAT, ITEMS, Header, Index, named, read_index, write_index
+from decontam_spark.matchers.match import Matcher
+from decontam_spark.matchers.parts import build_parts
+from decontam_spark.matchers.phrases import build_phrases
+from decontam_spark.records import Array, Benchmark, Item, fingerprint
+from decontam_spark.text.alphabet import NORMALISATION
+
+# Raise this when a change to any matcher could change a match, so that stored scans are made again.
+RULES = 1
+
+
+def matcher(name: MatcherName) -> Matcher:
+    """A matcher is the module of its name, loaded late since some import heavy libraries."""
+    return cast(Matcher, importlib.import_module(f"decontam_spark.matchers.{name}"))
+
+
+def index_header(benchmarks: Sequence[Benchmark], settings: Settings) -> Header:
+    """Cheap beside building the index, so that a run with nothing to do need not."""
+    infos = [benchmark.info for benchmark in benchmarks]
+    options, unicode = settings.of_stages("index"), unicodedata.unidata_version
+    contents = [(info.name, info.fingerprint) for info in infos]
+    identity = fingerprint(FORMAT, RULES, NORMALISATION, unicode, options, contents)
+    return Header(id=identity, normalisation=NORMALISATION, unicode=unicode, settings=options, benchmarks=infos)
+
+
+def _unprotected(material: Material, grams: Grams, anchored: Array, settings: Settings) -> list[str | None]:
+    """For each item, why no copy of it would be found, or None."""
+
+    def items_with(entries: Array) -> Array:
+        return np.bincount(material.entries.item[entries], minlength=len(material.items)) > 0
+
+    starts = material.entries.start
+    spans = np.stack([starts[:-1], starts[1:]], axis=1)
+    found = items_with(count_in_spans(grams.grade == PLAIN, spans) > 0) | items_with(anchored)
+    long_enough = items_with(count_in_spans(grams.grade != ABSENT, spans) > 0)
+    has_tokens = items_with(np.diff(starts) > 1)
+    if settings.whole_items:
+        long_enough |= items_with(np.diff(material.entries.question, axis=1)[:, 0] >= 6)
+    reasons = np.select([found, long_enough, has_tokens], ["", "generic", "too short"], "empty")
+    return [reason or None for reason in reasons.tolist()]
+
+
+def _item_table(items: Sequence[Item], unprotected: list[str | None]) -> Array:
+    columns = {name: [getattr(item, name) for item in items] for name in ITEMS.names[:-1]}
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, ITEMS) as writer:
+        writer.write_table(pa.table({**columns, "unprotected": unprotected}, ITEMS))
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def build_index(benchmarks: Sequence[Benchmark], settings: Settings) -> Index:
+    material = prepare([item for benchmark in benchmarks for item in benchmark.items], settings)
+    table, grams = build_grams(material, settings)
+    arrays = named("entries", material.entries) | named("table", table) | named("grams", grams)
+    anchored = np.empty(0, np.int64)
+    if settings.whole_items:
+        parts = build_parts(material)
+        anchors, phrases = build_phrases(material, grams, parts, settings)
+        arrays |= named("parts", parts) | named("anchors", anchors) | named("phrases", phrases)
+        anchored = phrases.entry
+    for name in settings.matchers:
+        arrays |= matcher(name).build(material, settings)
+    arrays["items"] = _item_table(material.items, _unprotected(material, grams, anchored, settings))
+    # Through its stored form, so that there is one kind of index, and one compiled version of each kernel.
+    sink = pa.BufferOutputStream()
+    write_index(Index(index_header(benchmarks, settings), arrays), sink)
+    return read_index(sink.getvalue())

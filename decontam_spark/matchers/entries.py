@@ -1,0 +1,119 @@
+"""Benchmark items as one stream of tokens, from which every matcher builds its tables.
+
+An entry is one reading of an item. Most items have one. Another is added where a page could show the
+same item as other tokens: with its markup taken literally, or with parts that its file runs together.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from decontam_spark.config import Settings
+from decontam_spark.matchers.specificity import token_classes
+from decontam_spark.records import Array, Item
+from decontam_spark.text.alphabet import END
+from decontam_spark.text.tokens import Tokens, as_texts, from_hashes, tokenise
+
+PASSAGE, QUESTION, CHOICE, ANSWER = range(4)
+_INLINE_OPTION = re.compile(r"(?:^|\n)[ \t]*(?:\(([A-Ja-j])\)|\[([A-J])\]|([A-Ja-j])[.)])[ \t]")
+
+
+class Entries(NamedTuple):
+    start: Array  # each entry's first token in the stream, then the stream's length
+    item: Array
+    question: Array  # first and end token of the question
+
+
+@dataclass(frozen=True)
+class Material:
+    items: Sequence[Item]
+    readings: Sequence[Item]  # one for each entry
+    tokens: Tokens
+    entries: Entries
+    # The parts of all entries, in order.
+    part_entry: Array
+    part_role: Array
+    part_span: Array
+
+    @cached_property
+    def classes(self) -> Array:
+        return token_classes(self.tokens)
+
+    @cached_property
+    def lengths(self) -> Array:
+        return self.tokens.lengths()
+
+    def entry_at(self, positions: Array) -> Array:
+        return np.searchsorted(self.entries.start, positions, "right") - 1
+
+
+def _without_inline_options(item: Item) -> Item | None:
+    """Split off options that the file keeps inside the question, as JEEBench and BBH do."""
+    labels = list(_INLINE_OPTION.finditer(item.question))
+    letters = "".join((label[1] or label[2] or label[3]).lower() for label in labels)
+    first = letters.rfind("a")
+    if first < 0 or len(letters) - first < 3 or not "abcdefghij".startswith(letters[first:]):
+        return None
+    labels = labels[first:]
+    ends = [label.start() for label in labels[1:]] + [len(item.question)]
+    choices = tuple(item.question[label.end() : end] for label, end in zip(labels, ends, strict=True))
+    return replace(item, question=item.question[: labels[0].start()], choices=choices)
+
+
+def _layouts(item: Item, settings: Settings) -> Iterator[Item]:
+    yield item
+    if not settings.whole_items:
+        return
+    if not item.choices:
+        if split := _without_inline_options(item):
+            yield split
+        return
+    # MMLU keeps passages inside the question. A page may show only the last line, too short for an n-gram.
+    above, _, last_line = item.question.strip().rpartition("\n")
+    if len(above.split()) >= 3 * settings.ngram and 3 <= len(last_line.split()) < settings.ngram:
+        yield replace(item, passage="", question=last_line)
+
+
+def _tokenise_parts(readings: Sequence[Item], markup: bool) -> tuple[Array, Array, Array]:
+    tokens = tokenise(as_texts([part for reading in readings for part in reading.parts]), markup)
+    return tokens.hashes(), tokens.kinds, np.diff(tokens.starts) - 1
+
+
+def _reads_differently(readings: Sequence[Item]) -> list[int]:
+    """The readings whose tokens change when markup is taken literally."""
+    suspects = [number for number, reading in enumerate(readings) if re.search(r"[<&\\]", reading.text)]
+    texts = as_texts([readings[number].text for number in suspects])
+    through, literal = tokenise(texts, markup=True), tokenise(texts, markup=False)
+    sums = [np.add.reduceat(tokens.hashes(), tokens.starts[:-1]) for tokens in (through, literal)]
+    return [suspects[place] for place in np.flatnonzero(sums[0] != sums[1])]
+
+
+def prepare(items: Sequence[Item], settings: Settings) -> Material:
+    numbered = [(number, layout) for number, item in enumerate(items) for layout in _layouts(item, settings)]
+    owners, readings = [number for number, _ in numbered], [layout for _, layout in numbered]
+    batches = [_tokenise_parts(readings, settings.markup)]
+    if settings.markup and (again := _reads_differently(readings)):
+        batches.append(_tokenise_parts([readings[number] for number in again], markup=False))
+        owners += [owners[number] for number in again]
+        readings += [readings[number] for number in again]
+    hashes, kinds, sizes = map(np.concatenate, zip(*batches, strict=True))
+
+    counts = np.array([len(reading.parts) for reading in readings])
+    part_entry = np.repeat(np.arange(len(readings)), counts)
+    last_parts = np.cumsum(counts) - 1
+    first_parts = last_parts - counts + 1
+    role = np.full(len(sizes), CHOICE)
+    role[first_parts], role[first_parts + 1], role[last_parts] = PASSAGE, QUESTION, ANSWER
+
+    # N-grams run across the parts of an entry, so only the END after its last part stays.
+    keep = kinds != END
+    keep[np.flatnonzero(~keep)[last_parts]] = True
+    ends = np.cumsum(sizes) + part_entry
+    span = np.stack([ends - sizes, ends], axis=1)
+    tokens = from_hashes(hashes[keep], kinds[keep])
+    entries = Entries(tokens.starts, np.array(owners), span[first_parts + 1])
+    return Material(items, readings, tokens, entries, part_entry, role, span)

@@ -1,0 +1,157 @@
+"""The benchmark index: named arrays in one Arrow file, which every worker on a machine maps and shares."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
+
+from decontam_spark.errors import InputError, one_line
+from decontam_spark.matchers.entries import Entries
+from decontam_spark.matchers.gram_index import Grams
+from decontam_spark.matchers.match import Match
+from decontam_spark.matchers.parts import Parts
+from decontam_spark.matchers.phrases import Phrases
+from decontam_spark.records import Array, BenchmarkInfo, Item
+from decontam_spark.storage import Storage, is_local
+from decontam_spark.text.grams import GramTable
+
+FORMAT = 1
+Group = TypeVar("Group", bound=NamedTuple)
+
+ITEMS = pa.schema(
+    [
+        ("benchmark", pa.string()),
+        ("id", pa.string()),
+        ("row", pa.int64()),
+        ("question", pa.large_string()),
+        ("choices", pa.list_(pa.large_string())),
+        ("answer", pa.large_string()),
+        ("passage", pa.large_string()),
+        ("unprotected", pa.string()),  # why nothing can find the item, or null
+    ]
+)
+
+
+class Header(BaseModel, frozen=True):
+    format: int = FORMAT
+    id: str  # a fingerprint of the items and of everything below
+    normalisation: int
+    unicode: str
+    settings: dict[str, Any]
+    benchmarks: list[BenchmarkInfo]
+    has_text: bool = True
+
+
+def named(prefix: str, group: NamedTuple) -> dict[str, Array]:
+    return {f"{prefix}.{name}": array for name, array in group._asdict().items()}
+
+
+@dataclass(frozen=True)
+class Index:
+    header: Header
+    arrays: Mapping[str, Array]
+
+    def group(self, prefix: str, kind: type[Group]) -> Group:
+        """The arrays that `named` stored under `prefix`."""
+        return kind._make(self.arrays[f"{prefix}.{name}"] for name in kind._fields)
+
+    @cached_property
+    def entries(self) -> Entries:
+        return self.group("entries", Entries)
+
+    @cached_property
+    def table(self) -> GramTable:
+        return self.group("table", GramTable)
+
+    @cached_property
+    def grams(self) -> Grams:
+        return self.group("grams", Grams)
+
+    @cached_property
+    def parts(self) -> Parts | None:
+        return self.group("parts", Parts) if "parts.key" in self.arrays else None
+
+    @cached_property
+    def phrases(self) -> tuple[GramTable, Phrases] | None:
+        if not len(self.arrays.get("phrases.key", ())):
+            return None
+        return self.group("anchors", GramTable), self.group("phrases", Phrases)
+
+    @cached_property
+    def items(self) -> pa.Table:
+        return pa.ipc.open_stream(pa.py_buffer(self.arrays["items"])).read_all()
+
+    def item(self, number: int) -> Item:
+        (row,) = self.items.slice(number, 1).drop_columns("unprotected").to_pylist()
+        return Item(**row | {"choices": tuple(row["choices"])})
+
+    def name(self, number: int) -> tuple[str, str]:
+        """An item's benchmark and id."""
+        if number not in self._names:
+            self._names[number] = (self.items["benchmark"][number].as_py(), self.items["id"][number].as_py())
+        return self._names[number]
+
+    def unprotected(self) -> Mapping[str, Counter[str]]:
+        """For each benchmark, how many items cannot be found, by reason."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for row in self.items.select(["benchmark", "unprotected"]).drop_null().to_pylist():
+            counts[row["benchmark"]][row["unprotected"]] += 1
+        return counts
+
+    @cached_property
+    def _names(self) -> dict[int, tuple[str, str]]:
+        return {}
+
+    def as_items(self, match: Match) -> Match:
+        """Turn a match's entries into their items."""
+        item = int(self.entries.item[match.item])
+        others = {int(self.entries.item[entry]) for entry in match.others} - {item}
+        return replace(match, item=item, others=sorted(others))
+
+
+def write_index(index: Index, sink: pa.NativeFile | os.PathLike[str]) -> None:
+    """One row, with the bytes of each array in a column of its own."""
+    fields, columns = [], []
+    for name, array in index.arrays.items():
+        flat = np.ascontiguousarray(array).ravel()
+        values = pa.py_buffer(flat.view(np.uint8))
+        offsets = pa.py_buffer(np.array([0, values.size], np.int64))
+        columns.append(pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, values]))
+        layout = {"dtype": array.dtype.str, "shape": ",".join(map(str, array.shape))}
+        fields.append(pa.field(name, pa.large_binary(), metadata=layout))
+    schema = pa.schema(fields, {"decontam.index": index.header.model_dump_json()})
+    with pa.ipc.new_file(os.fspath(sink) if isinstance(sink, os.PathLike) else sink, schema) as writer:
+        writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def read_index(source: pa.Buffer | str, name: str = "") -> Index:
+    """Map an index. Its arrays are read-only views of the file."""
+    try:
+        reader = pa.ipc.open_file(pa.memory_map(source) if isinstance(source, str) else source)
+        header = Header.model_validate_json(reader.schema.metadata[b"decontam.index"])
+        batch = reader.get_batch(0)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{name or source} is not a whole decontam index ({one_line(error, 80)}). Build it again."
+        ) from None
+    if header.format > FORMAT:
+        raise InputError(f"{name or source} was made by a newer decontam-spark. Upgrade this one.")
+    arrays = {}
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        shape = tuple(map(int, field.metadata[b"shape"].split(b",")))
+        view = np.frombuffer(column[0].as_buffer(), field.metadata[b"dtype"].decode()).reshape(shape)
+        view.flags.writeable = False
+        arrays[field.name] = view
+    return Index(header, arrays)
+
+
+def load_index(storage: Storage, uri: str) -> Index:
+    if storage.stat(uri) is None:
+        raise InputError(f"There is no index at {uri}. Check the path, or build it again.")
+    return read_index(uri if is_local(uri) else pa.py_buffer(storage.read(uri) or b""), uri)

@@ -1,0 +1,146 @@
+"""The `ngram` matcher: exact n-grams, grouped into one match for each copy of an item."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from decontam_spark.config import Settings
+from decontam_spark.matchers.entries import Material
+from decontam_spark.matchers.fit import Fit, fit_entry
+from decontam_spark.matchers.gram_index import PLAIN, TEMPLATE, WEAK
+from decontam_spark.matchers.index import Index
+from decontam_spark.matchers.match import NO_KEY, TEMPLATE_KEY, Chunk, Match
+from decontam_spark.matchers.parts import SPECIFIC_ALONE, find_support
+from decontam_spark.matchers.phrases import find_phrases
+from decontam_spark.records import Array
+from decontam_spark.text.grams import find_grams, occurrences
+from decontam_spark.text.tokens import Tokens
+
+# Entries tried for one match. An n-gram in more than this is a template, and any of them is as good.
+_MOST_CANDIDATES = 32
+_SLACK = 40  # tokens by which labels may stretch a copy
+
+
+@dataclass(frozen=True)
+class _Hits:
+    """The n-gram hits of one chunk."""
+
+    tokens: Tokens
+    rows: Array  # first token, end token, slot
+    starts: Array
+    ids: Array
+    grades: Array
+    runs: Array  # equal for hits at consecutive positions
+    free: Array  # not yet part of a match
+
+    def document(self, position: int) -> tuple[int, int]:
+        starts = self.tokens.starts
+        number = starts.searchsorted(position, "right")
+        return int(starts[number - 1]), int(starts[number]) - 1
+
+
+class _Candidate(NamedTuple):
+    entry: int
+    fit: Fit
+    held: Array  # numbers of hits
+
+
+def build(material: Material, settings: Settings) -> Mapping[str, Array]:
+    return {}  # its tables are the index's own, since other matchers and the reports use them too
+
+
+def _try_entry(hits: _Hits, index: Index, entry: int, origin: int, inside: int) -> _Candidate:
+    """Fit an entry whose copy would begin at token `origin`, in the document that holds token `inside`."""
+    size = int(index.entries.start[entry + 1] - index.entries.start[entry])
+    low, high = hits.document(inside)
+    slack = _SLACK + size // 4
+    first, end = hits.starts.searchsorted((max(low, origin - slack), min(high, origin + size + slack)))
+    held = np.empty(end - first, bool)
+    fit = fit_entry(
+        hits.rows[first:end], index.table, index.grams, index.entries, entry, held, np.zeros(size, np.uint8)
+    )
+    return _Candidate(entry, fit, held.nonzero()[0] + first)
+
+
+def _claim(hits: _Hits, held: Array, match: Match) -> Match:
+    """Widen a match over the free hits among `held`, and give it their keys."""
+    held = held[hits.free[held]]
+    grades = hits.grades[held]
+    if grades.any():  # a template or a run of numbers nearby may be the next item's, unless it adjoins
+        inside = (hits.starts[held] >= match.first) & (hits.starts[held] < match.end)
+        adjoins = np.isin(hits.runs[held], hits.runs[held[inside | (grades == PLAIN)]])
+        held, grades = held[adjoins], grades[adjoins]
+    if not len(held):
+        return match
+    hits.free[held] = False
+    starts = hits.starts[held]
+    first, end = min(match.first, int(starts[0])), max(match.end, int(hits.rows[held[-1], 1]))
+    keys = np.full(starts[-1] + 1 - first, NO_KEY, np.int32)
+    keys[starts - first] = hits.ids[held]
+    if grades.any():
+        keys[starts[grades == WEAK] - first] = NO_KEY
+        keys[starts[grades == TEMPLATE] - first] = TEMPLATE_KEY
+    return Match(first, end, match.item, match.score, match.whole, keys, match.others)
+
+
+def _judge(hits: _Hits, index: Index, candidate: _Candidate, seed: int) -> tuple[tuple[float, ...], Match]:
+    """A match at hit `seed`, and how good it is beside other entries that hold as many hits."""
+    entry, fit, _ = candidate
+    first, end = hits.rows[seed, :2].tolist()
+    question_size = int(index.entries.question[entry, 1] - index.entries.question[entry, 0])
+    size = int(index.entries.start[entry + 1] - index.entries.start[entry]) - 1
+    score = max(fit.covered / size, fit.question_covered / question_size if fit.question_end >= 0 else 0)
+    whole, content = False, 0
+    if index.parts is not None and fit.question_end >= 0:
+        tokens, question = hits.tokens, (fit.question_first, fit.question_end)
+        support = find_support(tokens.prefix, tokens.kinds, index.parts, entry, *question, *hits.document(first))
+        complete = fit.question_covered == question_size
+        # Coverage cannot tell a famous passage from its item. What can is the question's last words.
+        whole = (
+            (complete and index.parts.question_content[entry] >= SPECIFIC_ALONE)
+            or ((complete or fit.has_ending) and support.holds_firmly)
+            or (2 * fit.own_covered >= question_size and support.all_choices)
+        )
+        if whole:
+            first, end, content = min(first, support.first), max(end, support.end), support.content
+    return (whole, content, score, -entry), Match(first, end, entry, score, bool(whole))
+
+
+def _best_match(hits: _Hits, index: Index, seed: int) -> Match:
+    start, _, slot = hits.rows[seed].tolist()
+    positions = occurrences(index.table, slot, _MOST_CANDIDATES)
+    entries = index.entries.start.searchsorted(positions, "right") - 1
+    offsets = dict(zip(entries.tolist(), (positions - index.entries.start[entries]).tolist(), strict=True))
+    candidates = [_try_entry(hits, index, entry, start - offset, start) for entry, offset in offsets.items()]
+    most = max(candidate.fit.hits for candidate in candidates)
+    judged = [(*_judge(hits, index, each, seed), each) for each in candidates if each.fit.hits == most]
+    rank, match, best = max(judged, key=lambda row: row[0])
+    others = [each.entry for other_rank, _, each in judged if other_rank[:2] == rank[:2]]
+    return _claim(hits, best.held, replace(match, others=others))
+
+
+def _matches(tokens: Tokens, index: Index) -> Iterator[Match]:
+    rows = find_grams(tokens, index.table)
+    phrases = list(find_phrases(tokens, *index.phrases, index.parts)) if index.phrases and index.parts else []
+    if not len(rows) and not phrases:
+        return
+    ids, starts = index.table.positions[rows[:, 2]], rows[:, 0].astype(np.int64)
+    hits = _Hits(
+        tokens, rows, starts, ids, index.grams.grade[ids], starts - np.arange(len(rows)), np.ones(len(rows), bool)
+    )
+    for start, match in phrases:
+        origin = start - int(index.entries.question[match.item, 0] - index.entries.start[match.item])
+        yield _claim(hits, _try_entry(hits, index, match.item, origin, start).held, match)
+    # The rarest n-grams go first, since they name the item best.
+    seeds = np.flatnonzero(hits.grades == PLAIN)
+    seeds = seeds[np.argsort(index.grams.copies[ids[seeds]], kind="stable")]
+    for block in range(0, len(seeds), 256):
+        some = seeds[block : block + 256]
+        while len(some := some[hits.free[some]]):
+            yield _best_match(hits, index, int(some[0]))
+
+
+def find(chunk: Chunk, index: Index, settings: Settings) -> Iterable[Match]:
+    return [index.as_items(match) for match in _matches(chunk.tokens, index)]

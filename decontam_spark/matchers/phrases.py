@@ -1,0 +1,170 @@
+"""Questions that no n-gram can vouch for (short, numeric or generic), found whole and judged by their parts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from decontam_spark.config import Settings
+from decontam_spark.matchers.entries import Material
+from decontam_spark.matchers.gram_index import PLAIN, Grams, count_in_spans
+from decontam_spark.matchers.match import Match
+from decontam_spark.matchers.parts import SPECIFIC, SPECIFIC_ALONE, Parts, find_support
+from decontam_spark.records import Array
+from decontam_spark.text.alphabet import END, WORD
+from decontam_spark.text.grams import LONGEST_RUN, GramTable, build_table, find_grams, gram_lengths, run_key, run_keys
+from decontam_spark.text.native import inlined, kernel
+from decontam_spark.text.tokens import Tokens
+
+ANCHOR_WORDS = 3
+_LEAST_WORDS = 6  # of question and parts together; fewer are an everyday phrase
+_LEAST_WORDS_ASKED = 4  # the same, where the question is one: "Who wrote Hamlet? Shakespeare"
+_LEAST_WORDS_ALONE = 8  # of an item that has nothing but its question
+_BESIDE = 2  # tokens between a question too short to be an anchor and its first option
+
+
+class Phrases(NamedTuple):
+    """Each phrase is found by its rarest three words, the anchor. Phrases are in order of anchor."""
+
+    anchor: Array  # position in the stream
+    offset: Array  # of the anchor within the phrase
+    entry: Array
+    key: Array
+    size: Array
+    # A question of one or two words is looked for in front of its options, which are then the phrases.
+    question_key: Array
+    question_size: Array
+    least_weight: Array  # that the parts found must add; negative if the question counts alone
+
+
+def _rarest_anchors(tokens: Tokens, first: Array, size: Array) -> Array:
+    """For each phrase, the position of the anchor in it that the benchmarks use least; -1 if it has none."""
+    lengths = gram_lengths(tokens, ANCHOR_WORDS)
+    phrase = np.repeat(np.arange(len(first)), size)
+    at = np.arange(len(phrase)) - np.repeat(np.cumsum(size) - size, size) + first[phrase]
+    fits = (lengths[at] > 0) & (at + lengths[at] <= (first + size)[phrase])
+    phrase, at = phrase[fits], at[fits]
+    everywhere = np.sort(run_keys(tokens, np.arange(len(tokens)), lengths))
+    keys = run_keys(tokens, at, lengths[at])
+    uses = np.searchsorted(everywhere, keys, "right") - np.searchsorted(everywhere, keys)
+    anchors = np.full(len(first), -1)
+    order = np.lexsort((-at, -uses))  # the last assignment wins
+    anchors[phrase[order]] = at[order]
+    return anchors
+
+
+def build_phrases(material: Material, grams: Grams, parts: Parts, settings: Settings) -> tuple[GramTable, Phrases]:
+    tokens, lengths, question = material.tokens, material.lengths, material.entries.question
+    count, size = len(question), question[:, 1] - question[:, 0]
+    weight = lengths[question[:, 1]] - lengths[question[:, 0]]
+    # An n-gram that starts in the question but runs on into the options is broken by any label.
+    inner_end = np.searchsorted(lengths, lengths[question[:, 1]] - settings.ngram * WORD, "right")
+    inner = np.stack([question[:, 0], np.clip(inner_end, question[:, 0], question[:, 1])], axis=1)
+    unvouched = count_in_spans(grams.grade == PLAIN, inner) == 0
+
+    part_entry = np.repeat(np.arange(count), np.diff(parts.first))
+    fresh = ~parts.repeats_choice
+    asked = np.array([reading.question.rstrip().endswith(("?", "？", "؟")) for reading in material.readings])
+    least = np.maximum(np.where(asked, _LEAST_WORDS_ASKED, _LEAST_WORDS) * WORD - weight, 0)
+    supportable = (
+        (np.diff(parts.first) > 0)
+        & (parts.question_content + np.bincount(part_entry, parts.content * fresh, count) >= SPECIFIC)
+        & (np.bincount(part_entry, parts.weight * fresh, count) >= least)
+    )
+    long_enough = weight >= np.where(np.diff(parts.first), settings.ngram, _LEAST_WORDS_ALONE) * WORD
+    alone = long_enough & (parts.question_content >= SPECIFIC_ALONE)
+    least[alone] = -1
+    wanted = unvouched & (alone | supportable) & (size <= LONGEST_RUN)
+
+    entry = np.flatnonzero(wanted & (weight >= ANCHOR_WORDS * WORD))
+    tiny = wanted & (weight < ANCHOR_WORDS * WORD) & (parts.question_content > 0)
+    spans = material.part_span
+    options = np.flatnonzero(tiny[material.part_entry] & (spans[:, 0] >= question[material.part_entry, 1]))
+    first = np.concatenate([question[entry, 0], spans[options, 0]])
+    phrase_size = np.concatenate([size[entry], np.minimum(spans[options, 1] - spans[options, 0], LONGEST_RUN)])
+    entry = np.concatenate([entry, material.part_entry[options]])
+
+    anchor = _rarest_anchors(tokens, first, phrase_size)
+    order = np.argsort(anchor, kind="stable")[np.count_nonzero(anchor < 0) :]
+    anchor, first, phrase_size, entry = anchor[order], first[order], phrase_size[order], entry[order]
+    phrases = Phrases(
+        anchor=anchor,
+        offset=anchor - first,
+        entry=entry,
+        key=run_keys(tokens, first, phrase_size),
+        size=phrase_size,
+        question_key=run_keys(tokens, question[entry, 0], size[entry]),
+        question_size=size[entry],
+        least_weight=least[entry],
+    )
+    return build_table(tokens, ANCHOR_WORDS, anchor), phrases
+
+
+@inlined
+def _phrase_at(anchors: Array, position: int) -> int:
+    low, high = 0, len(anchors) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if anchors[middle] < position:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def _question_start(prefix: Array, phrases: Phrases, phrase: int, hit: int) -> int:
+    start, size = hit - phrases.offset[phrase], phrases.size[phrase]
+    if start < 0 or start + size >= len(prefix) or run_key(prefix, start, size) != phrases.key[phrase]:
+        return -1
+    if phrases.key[phrase] == phrases.question_key[phrase]:
+        return int(start)
+    size = phrases.question_size[phrase]
+    for at in range(start - size, max(-1, start - size - _BESIDE - 1), -1):
+        if run_key(prefix, at, size) == phrases.question_key[phrase]:
+            return at
+    return -1
+
+
+@kernel
+def _confirm(
+    prefix: Array, kinds: Array, hits: Array, table: GramTable, phrases: Phrases, parts: Parts, found: Array
+) -> int:
+    """Fill `found` with (question's first token, first, end, entry, strength). Returns how many there are."""
+    count = 0
+    for hit in range(len(hits)):
+        slot = hits[hit, 2]
+        while slot < len(table.keys) and table.keys[slot] == table.keys[hits[hit, 2]]:
+            phrase = _phrase_at(phrases.anchor, table.positions[slot])
+            slot += 1
+            start = _question_start(prefix, phrases, phrase, hits[hit, 0])
+            if start < 0:
+                continue
+            entry, end = phrases.entry[phrase], start + phrases.question_size[phrase]
+            low, high = start, end
+            while low > max(0, start - parts.reach[entry]) and kinds[low - 1] != END:
+                low -= 1
+            while high < end + parts.reach[entry] and kinds[high] != END:
+                high += 1
+            support = find_support(prefix, kinds, parts, entry, start, end, low, high)
+            if phrases.least_weight[phrase] < 0 or (support.holds and support.weight >= phrases.least_weight[phrase]):
+                if count < len(found):
+                    found[count, 0], found[count, 1], found[count, 2] = start, support.first, support.end
+                    found[count, 3], found[count, 4] = entry, support.weight + (end - start) * WORD
+                count += 1
+    return count
+
+
+def find_phrases(tokens: Tokens, table: GramTable, phrases: Phrases, parts: Parts) -> Iterator[tuple[int, Match]]:
+    """Each whole item with its question's first token. `item` and `others` are still entries."""
+    hits = find_grams(tokens, table)
+    found = np.empty((256, 5), np.int64)
+    while (count := _confirm(tokens.prefix, tokens.kinds, hits, table, phrases, parts, found)) > len(found):
+        found = np.empty((count, 5), np.int64)
+    by_question: dict[int, list[list[int]]] = {}
+    for row in found[:count].tolist():
+        by_question.setdefault(row[0], []).append(row)
+    for start, rows in by_question.items():
+        _, first, end, entry, strength = max(rows, key=lambda row: (row[4], -row[3]))
+        others = [row[3] for row in rows if row[4] == strength]
+        yield start, Match(first, end, entry, score=1.0, whole=True, others=others)

@@ -1,0 +1,156 @@
+"""UTF-8 to folded text (see alphabet.py), a block at a time wherever that is safe."""
+
+import numpy as np
+
+from decontam_spark.records import Array
+from decontam_spark.text.alphabet import (
+    AFTER_GAP_OR_MARK,
+    AFTER_UNSPACED,
+    ALWAYS,
+    END,
+    FIRST_MARK,
+    LEAVES_SHIFT,
+    LENGTH_SHIFT,
+    LIMIT,
+    NEEDS_SHIFT,
+    Alphabet,
+)
+from decontam_spark.text.markup import NOTHING, SPACE, Markup, read_markup, read_utf8
+from decontam_spark.text.native import (
+    BLOCK,
+    character_starts,
+    count_bits,
+    fold_ascii,
+    inlined,
+    kernel,
+    load,
+    lowest_bit,
+    store,
+)
+
+ROOM = 8 * BLOCK  # the most that one step can write
+_ONE = np.uint64(1)
+_NEVER = 1 << 62
+# Unicode's own bound for streamed text. It keeps the sorting of a run of accents linear.
+_MOST_ACCENTS = 30
+
+
+@inlined
+def _field(entry: np.uint64, shift: int) -> int:
+    return np.int64(entry >> np.uint64(shift)) & 7  # type: ignore[return-value]
+
+
+@inlined
+def _decode(word: np.uint64) -> tuple[int, int]:
+    """The character in the low bytes of `word`, and its size, without a branch."""
+    bits = np.int64(word)
+    size = (0x4322111111111111 >> (bits >> 2 & 60)) & 7
+    lead = bits & (0x070F1F7F00 >> 8 * size) & 0xFF
+    point = (lead << 18 | (bits & 0x3F00) << 4 | bits >> 10 & 0xFC0 | bits >> 24 & 0x3F) >> 24 - 6 * size
+    return point, size  # type: ignore[return-value]
+
+
+@inlined
+def _accent_class(folded: Array, at: int, letters: Alphabet) -> int:
+    if folded[at] < FIRST_MARK:
+        return 0
+    return int(letters.mark_classes[(int(folded[at]) - FIRST_MARK << 7) + int(folded[at + 1]) - 1])
+
+
+@kernel
+def _append(folded: Array, to: int, leaves: int, entry: np.uint64, letters: Alphabet) -> tuple[int, int]:
+    needs = _field(entry, NEEDS_SHIFT)
+    if not needs & AFTER_GAP_OR_MARK:
+        if needs & leaves & AFTER_UNSPACED:
+            folded[to] = 0
+            to += 1
+        store(folded, to, entry)
+        return to + _field(entry, LENGTH_SHIFT), _field(entry, LEAVES_SHIFT)
+    if folded[to - 1] == 0:
+        return to, leaves
+    store(folded, to, entry)
+    for at in range(to, max(2, to - 2 * _MOST_ACCENTS), -2):
+        if _accent_class(folded, at - 2, letters) <= _accent_class(folded, at, letters):
+            break
+        folded[at - 2], folded[at] = folded[at], folded[at - 2]
+        folded[at - 1], folded[at + 1] = folded[at + 1], folded[at - 1]
+    return to + 2, _field(entry, LEAVES_SHIFT) | leaves & AFTER_UNSPACED
+
+
+@kernel
+def _append_character(folded: Array, to: int, leaves: int, point: int, letters: Alphabet) -> tuple[int, int]:
+    if point >= LIMIT:
+        point = NOTHING if 0xE0000 <= point < 0xE01F0 else SPACE  # tags and variation selectors
+    entry = letters.entries[point]
+    if _field(entry, LENGTH_SHIFT):
+        return _append(folded, to, leaves, entry, letters)
+    first = np.int64(entry) & 0xFFFFFFFF
+    for place in range(first, first + (np.int64(entry) >> 32 & 0xFF)):
+        to, leaves = _append(folded, to, leaves, letters.expansions[place], letters)
+    return to, leaves
+
+
+@kernel
+def fold(
+    text: Array,
+    offsets: Array,
+    folded: Array,
+    letters: Alphabet,
+    names: Markup,
+    markup: bool,
+    wanted: Array,
+    sources: Array,
+) -> int:
+    """Fold each document and follow it with an END token. Returns the size, or -1 if `folded` is too small.
+
+    For each ascending position in `wanted`, `sources` gets the byte range of the character folded there.
+    """
+    store(folded, 0, 0)
+    to, found = 2, 0
+    next_wanted = wanted[0] if len(wanted) else _NEVER
+    for document in range(len(offsets) - 1):
+        at, end = offsets[document], offsets[document + 1]
+        leaves = AFTER_GAP_OR_MARK
+        while at < end:
+            if to + ROOM > len(folded):
+                return -1
+            if at + BLOCK + 8 <= len(text) and to + ROOM <= next_wanted:
+                special = fold_ascii(text, at, folded, to, markup)
+                if not special and at + BLOCK <= end and not leaves & AFTER_UNSPACED:
+                    at, to, leaves = at + BLOCK, to + BLOCK, AFTER_GAP_OR_MARK
+                    continue
+                if count_bits(special) <= 9 and not leaves & AFTER_UNSPACED:
+                    run = min(lowest_bit(special), end - at)
+                    at, to, leaves = at + run, to + run, AFTER_GAP_OR_MARK
+                    if at == end:
+                        break
+                else:
+                    block, starts = at, character_starts(text, at)
+                    if end - at < BLOCK:
+                        starts &= (_ONE << np.uint64(end - at)) - _ONE
+                    while starts:
+                        here = block + lowest_bit(starts)
+                        point, size = _decode(load(text, here))
+                        entry = load(letters.entries, point if point < LIMIT else NOTHING)
+                        if _field(entry, NEEDS_SHIFT) & (leaves | ALWAYS):
+                            break
+                        store(folded, to, entry)
+                        at, to = here + size, to + _field(entry, LENGTH_SHIFT)
+                        leaves = _field(entry, LEAVES_SHIFT)
+                        starts &= starts - _ONE
+                    if not starts and at > block:
+                        continue
+            point, after = read_markup(text, at, end, names) if markup else read_utf8(text, at, end)
+            to, leaves = _append_character(folded, to, leaves, point, letters)
+            while next_wanted < to:
+                sources[found, 0], sources[found, 1] = at, after
+                found += 1
+                next_wanted = wanted[found] if found < len(wanted) else _NEVER
+            at = after
+        if to + 3 * BLOCK > len(folded):
+            return -1
+        store(folded, to, END << 8)
+        to += 3
+    for place in range(to, to + 2 * BLOCK, 8):  # readers work in whole blocks
+        store(folded, place, 0)
+    return to

@@ -1,0 +1,186 @@
+"""A table of hashed n-grams, and the search for them in a stream of tokens.
+
+An n-gram is the shortest run of tokens that weighs n words. A Bloom filter over shorter runs turns
+most positions away; whatever passes is confirmed by its 64-bit hash.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decontam_spark.records import Array
+from decontam_spark.text.alphabet import END, WEIGHTS, WORD
+from decontam_spark.text.native import inlined, kernel, load, mix, prefetch
+from decontam_spark.text.tokens import BASE, Tokens
+
+LONGEST_RUN = 512  # tokens; an n-gram of 100 words in the lightest script has 343
+_POWERS = np.array([pow(int(BASE), length, 1 << 64) for length in range(LONGEST_RUN + 1)], np.uint64)
+_SALT = np.uint64(0xA0761D6478BD642F)
+_ONE, _SIX, _PLACE = np.uint64(1), np.uint64(6), np.uint64(63)
+# Runs of this many words are rare enough in ordinary text to be worth probing for.
+_PROBE_WORDS = 8
+_AHEAD = 24  # probes between asking for a filter word and using it
+
+
+class GramTable(NamedTuple):
+    shape: Array  # n; tokens in a probe; tokens between probes; the filter's shift; the directory's shift
+    bloom: Array
+    directory: Array  # where the keys with each value of the top bits begin
+    keys: Array  # ascending, once for each occurrence
+    positions: Array  # each occurrence's first token; ascending among equal keys
+
+
+@inlined
+def run_hash(prefix: Array, start: int, length: int) -> np.uint64:
+    return load(prefix, start + length) - load(prefix, start) * load(_POWERS, length)
+
+
+@inlined
+def run_key(prefix: Array, start: int, length: int) -> np.uint64:
+    """The stored form of a run's hash. Scrambled, since the polynomial could be solved for its words."""
+    value = run_hash(prefix, start, length)
+    return mix(value ^ _SALT, value ^ BASE)
+
+
+@inlined
+def gram_length(kinds: Array, start: int, words: int) -> int:
+    """Tokens in the n-gram at `start`, or 0 if the document ends first."""
+    weight, at = 0, start
+    while weight < words * WORD:
+        if kinds[np.uint64(at)] == END:
+            return 0
+        weight += WEIGHTS[kinds[np.uint64(at)]]
+        at += 1
+    return at - start
+
+
+@inlined
+def _bloom_bits(value: np.uint64) -> np.uint64:
+    value >>= _SIX  # the lowest bits of a polynomial hash are its weakest
+    return _ONE << (value & _PLACE) | _ONE << (value >> _SIX & _PLACE) | _ONE << (value >> _SIX >> _SIX & _PLACE)
+
+
+@inlined
+def _may_hold(bloom: Array, shift: np.uint64, value: np.uint64) -> bool:
+    bits = _bloom_bits(value)
+    return load(bloom, value >> shift) & bits == bits
+
+
+@inlined
+def first_slot(table: GramTable, key: np.uint64) -> int:
+    """Where the occurrences of `key` begin in `keys` and `positions`, or -1."""
+    bucket = key >> np.uint64(table.shape[4])
+    low, high = int(table.directory[bucket]), int(table.directory[bucket + _ONE])
+    while low < high:
+        middle = (low + high) >> 1
+        if table.keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low if low < len(table.keys) and table.keys[low] == key else -1
+
+
+@kernel
+def _measure(kinds: Array, words: int, lengths: Array) -> None:
+    for start in range(len(kinds)):
+        lengths[start] = gram_length(kinds, start, words)
+
+
+@kernel
+def _keys(prefix: Array, starts: Array, lengths: Array, keys: Array) -> None:
+    for place in range(len(starts)):
+        keys[place] = run_key(prefix, starts[place], lengths[place])
+
+
+@kernel
+def _fill_bloom(prefix: Array, starts: Array, shape: Array, bloom: Array) -> None:
+    done = 0
+    for start in starts:
+        for at in range(max(start, done), start + shape[2]):
+            value = run_hash(prefix, at, shape[1])
+            bloom[value >> np.uint64(shape[3])] |= _bloom_bits(value)
+        done = start + shape[2]
+
+
+@kernel
+def _search(prefix: Array, kinds: Array, table: GramTable, begin: int, hits: Array) -> tuple[int, int]:
+    """Fill `hits` with (start, end, slot). Returns their number, and where to go on if it got full."""
+    words, width, stride, shift = table.shape[0], table.shape[1], table.shape[2], np.uint64(table.shape[3])
+    bloom, last, count = table.bloom, len(kinds) - width, 0
+    # A filter larger than the cache costs a trip to memory for each probe, unless it is asked for early.
+    fetch_until = last - _AHEAD * stride if len(bloom) > 1 << 16 else 0
+    for probe in range(begin, last, stride):
+        if probe < fetch_until:
+            prefetch(bloom, run_hash(prefix, probe + _AHEAD * stride, width) >> shift)
+        if not _may_hold(bloom, shift, run_hash(prefix, probe, width)):
+            continue
+        if count + stride > len(hits):
+            return count, probe
+        # Every probe inside a true n-gram is in the filter, so the first that is not bounds the search.
+        first = probe
+        while first > max(0, probe - stride + 1) and _may_hold(bloom, shift, run_hash(prefix, first - 1, width)):
+            first -= 1
+        reach = probe
+        while reach + 1 < min(last, probe + stride) and _may_hold(bloom, shift, run_hash(prefix, reach + 1, width)):
+            reach += 1
+        for start in range(first, reach - stride + 2):
+            length = gram_length(kinds, start, words)
+            slot = first_slot(table, run_key(prefix, start, length)) if length else -1
+            if slot >= 0:
+                hits[count, 0], hits[count, 1], hits[count, 2] = start, start + length, slot
+                count += 1
+    return count, -1
+
+
+def gram_lengths(tokens: Tokens, words: int) -> Array:
+    """Tokens in the n-gram at each position; 0 where there is none."""
+    lengths = np.empty(len(tokens), np.int16)
+    _measure(tokens.kinds, words, lengths)
+    return lengths
+
+
+def run_keys(tokens: Tokens, starts: Array, lengths: Array) -> Array:
+    keys = np.empty(len(starts), np.uint64)
+    _keys(tokens.prefix, starts.astype(np.int64), lengths.astype(np.int64), keys)
+    return keys
+
+
+def build_table(tokens: Tokens, words: int, starts: Array | None = None) -> GramTable:
+    """Index the n-grams at the ascending `starts`, or all of them."""
+    lengths = gram_lengths(tokens, words)
+    starts = np.flatnonzero(lengths) if starts is None else starts[lengths[starts] > 0].astype(np.int64)
+    keys = run_keys(tokens, starts, lengths[starts])
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+
+    # Every n-gram holds a probe-sized run that starts at a multiple of the stride.
+    width = min(words, _PROBE_WORDS)
+    stride = words - width + 1
+    # A hit costs `stride` times less when it is rare, so sparse probes can do with a fuller filter.
+    bloom_bits = max(10, (len(keys) // (4 if stride > 1 else 2)).bit_length())
+    directory_bits = max(1, (len(keys) // 4).bit_length())
+    shape = np.array([words, width, stride, 64 - bloom_bits, 64 - directory_bits])
+    bloom = np.zeros(1 << bloom_bits, np.uint64)
+    _fill_bloom(tokens.prefix, starts, shape, bloom)
+    sizes = np.bincount((keys >> np.uint64(shape[4])).astype(np.int64), minlength=1 << directory_bits)
+    directory = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
+    table = GramTable(shape, bloom, directory, keys, starts[order].astype(np.int32))
+    for array in table:
+        array.flags.writeable = False  # as when mapped from a file, so that one compiled version serves
+    return table
+
+
+def find_grams(tokens: Tokens, table: GramTable) -> Array:
+    """Rows of (first token, end token, first slot in the table), in order of position."""
+    found, begin = [], 0
+    while begin >= 0:
+        hits = np.empty((1 << 14, 3), np.int32)
+        count, begin = _search(tokens.prefix, tokens.kinds, table, begin, hits)
+        found.append(hits[:count])
+    return found[0] if len(found) == 1 else np.concatenate(found)
+
+
+def occurrences(table: GramTable, slot: int, most: int) -> Array:
+    """The first positions at which the n-gram in `slot` was indexed."""
+    same = int(np.searchsorted(table.keys[slot : slot + most], table.keys[slot], "right"))
+    return table.positions[slot : slot + same]

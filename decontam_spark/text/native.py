@@ -1,0 +1,145 @@
+"""The compiler's settings, and the few machine operations that Numba does not offer.
+
+The vector code is generic LLVM, so it compiles for any processor. Nothing here checks bounds.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+BLOCK = 64
+I8, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that allocates nothing, so that no array is reference-counted in its loops."""
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+    except (RuntimeError, OSError):  # imported from a zip, or no writable cache folder
+        return cast(F, numba.njit(nogil=True, _nrt=False)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a small helper into its callers."""
+    return cast(F, numba.njit(forceinline=True, _nrt=False)(function))
+
+
+def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Turn `emit(builder, *values)` into an intrinsic. An argument given as None is an array's address."""
+
+    def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+            values = []
+            for place, (given, wanted) in enumerate(zip(signature.args[0], arguments, strict=True)):
+                value = builder.extract_value(packed[0], place)
+                if wanted is None:
+                    values.append(context.make_array(given)(context, builder, value).data)
+                else:
+                    values.append(context.cast(builder, value, given, wanted))
+            return emit(builder, *values) or context.get_dummy_value()
+
+        def typed(_context: Any, *given: Any) -> Any:
+            return result(types.StarArgTuple.from_types(given)), generate
+
+        typed.__name__ = emit.__name__
+        return cast(Callable[..., Any], intrinsic(typed))
+
+    return decorate
+
+
+def _pointer(builder: Any, array: Any, at: Any, kind: Any) -> Any:
+    return builder.bitcast(builder.gep(array, [at]), kind.as_pointer())
+
+
+def _bytes(builder: Any, array: Any, at: Any, count: int) -> Any:
+    return builder.load(_pointer(builder, array, at, ir.VectorType(I8, count)), align=1)
+
+
+def _each(vector: Any, value: int) -> Any:
+    return ir.Constant(vector.type, [value] * vector.type.count)
+
+
+def _compare(builder: Any, vector: Any, operator: str, value: int) -> Any:
+    return builder.icmp_unsigned(operator, vector, _each(vector, value))
+
+
+@_operation(types.uint64, None, types.int64)
+def load(builder: Any, array: Any, at: Any) -> Any:
+    """Eight bytes from `array[at]` on, without Numba's test for a negative index."""
+    return builder.load(_pointer(builder, array, at, I64), align=1)
+
+
+@_operation(types.void, None, types.int64, types.uint64)
+def store(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store(value, _pointer(builder, array, at, I64), align=1)
+
+
+@_operation(types.void, None, types.int64)
+def prefetch(builder: Any, array: Any, at: Any) -> None:
+    address = _pointer(builder, array, at, I8)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
+    function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+    builder.call(function, [address, I32(0), I32(3), I32(1)])
+
+
+@_operation(types.int64, types.uint64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    """The place of the lowest set bit, or 64."""
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_operation(types.int64, types.uint64)
+def count_bits(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_operation(types.uint64, types.uint64, types.uint64)
+def mix(builder: Any, left: Any, right: Any) -> Any:
+    """The two halves of the 128-bit product, folded together."""
+    product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
+    return builder.xor(builder.trunc(product, I64), builder.trunc(builder.lshr(product, I128(64)), I64))
+
+
+@_operation(types.uint64, None, types.int64)
+def nonzero_bits(builder: Any, array: Any, at: Any) -> Any:
+    """One bit for each byte of a block that is not zero."""
+    return builder.bitcast(_compare(builder, _bytes(builder, array, at, BLOCK), "!=", 0), I64)
+
+
+@_operation(types.int64, None, types.int64)
+def bytes_before_zero(builder: Any, array: Any, at: Any) -> Any:
+    """How many of the next 16 bytes come before the first zero."""
+    zeros = builder.bitcast(_compare(builder, _bytes(builder, array, at, 16), "==", 0), ir.IntType(16))
+    return builder.zext(builder.cttz(zeros, ir.IntType(1)(0)), I64)
+
+
+@_operation(types.uint64, None, types.int64)
+def character_starts(builder: Any, array: Any, at: Any) -> Any:
+    """One bit for each byte of a block that begins a UTF-8 character."""
+    block = _bytes(builder, array, at, BLOCK)
+    return builder.bitcast(_compare(builder, builder.and_(block, _each(block, 0xC0)), "!=", 0x80), I64)
+
+
+@_operation(types.uint64, None, types.int64, None, types.int64, types.boolean)
+def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup: Any) -> Any:
+    """Copy a block with letters in lower case and separators as zero.
+
+    Returns one bit for each byte that this does not settle: beyond ASCII, or the start of markup.
+    """
+    block = _bytes(builder, source, at, BLOCK)
+    lower = builder.or_(block, _each(block, 0x20))
+    letters = _compare(builder, builder.sub(lower, _each(block, ord("a"))), "<", 26)
+    digits = _compare(builder, builder.sub(block, _each(block, ord("0"))), "<", 10)
+    folded = builder.select(builder.or_(letters, digits), lower, _each(block, 0))
+    builder.store(folded, _pointer(builder, target, to, block.type), align=1)
+    openers = I64(0)
+    for opener in b"<&\\":
+        openers = builder.or_(openers, builder.bitcast(_compare(builder, block, "==", opener), I64))
+    beyond = builder.bitcast(_compare(builder, block, ">=", 0x80), I64)
+    return builder.or_(beyond, builder.select(markup, openers, I64(0)))

@@ -1,0 +1,224 @@
+"""Tokens as hashes, and the way back from a token to its place in the original text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from decontam_spark.records import Array
+from decontam_spark.text.alphabet import END, WEIGHTS, alphabet
+from decontam_spark.text.fold import ROOM, fold
+from decontam_spark.text.markup import markup_names
+from decontam_spark.text.native import (
+    BLOCK,
+    bytes_before_zero,
+    count_bits,
+    inlined,
+    kernel,
+    load,
+    lowest_bit,
+    mix,
+    nonzero_bits,
+    store,
+)
+
+BASE = np.uint64(0x9E3779B97F4A7C15)
+_LOW, _HIGH = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0xD6E8FEB86659FD93)
+_ONE = np.uint64(1)
+# For each length up to 16, the masks that keep that many bytes of two words.
+_KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
+_NO_POSITIONS = np.empty(0, np.int64)
+# Small enough that text, folded text and hashes stay in the processor's cache between passes.
+CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Documents in one UTF-8 buffer, as Arrow holds them."""
+
+    data: Array
+    offsets: Array
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def document(self, number: int) -> "Texts":
+        return Texts(self.data, self.offsets[number : number + 2])
+
+    def decode(self, start: int, end: int) -> str:
+        """A range of bytes as text, less any character that the range cuts through."""
+        return self.data[start:end].tobytes().decode(errors="ignore")
+
+    def chunks(self) -> Iterator[tuple[int, "Texts"]]:
+        """Runs of whole documents, each with the number of its first."""
+        first = 0
+        while first < len(self):
+            last = int(np.searchsorted(self.offsets, self.offsets[first] + CHUNK_BYTES, "right")) - 1
+            last = max(last, first + 1)
+            yield first, Texts(self.data, self.offsets[first : last + 1])
+            first = last
+
+
+def as_texts(strings: pa.Array | Sequence[str]) -> Texts:
+    """View an Arrow string array without copying its text. A null is an empty document."""
+    array = strings if isinstance(strings, pa.Array) else pa.array(strings, pa.large_string())
+    if array.null_count:
+        array = array.fill_null("")
+    _, offsets, data = array.buffers()
+    view = np.frombuffer(data or b"", np.uint8)
+    view.flags.writeable = False  # one array type, so one compiled version
+    if not len(array):
+        return Texts(view, np.zeros(1, np.int64))
+    wide = pa.types.is_large_string(array.type) or pa.types.is_large_binary(array.type)
+    bounds = np.frombuffer(offsets, np.int64 if wide else np.int32, array.offset + len(array) + 1)
+    return Texts(view, bounds[array.offset :].astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of some documents, each document followed by one of kind END.
+
+    `prefix[i]` is a polynomial hash of the first i tokens, so any run is hashed in constant time.
+    """
+
+    prefix: Array
+    kinds: Array
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Each document's first token, then the number of tokens."""
+        return np.concatenate([[0], np.flatnonzero(self.kinds == END) + 1])
+
+    def hashes(self, start: int = 0, end: int | None = None) -> Array:
+        prefix = self.prefix[start : None if end is None else end + 1]
+        return prefix[1:] - prefix[:-1] * BASE
+
+    def lengths(self) -> Array:
+        """The weight of the first i tokens, for every i (see alphabet.WORD)."""
+        lengths = np.zeros(len(self) + 1, np.int64)
+        lengths[1:] = WEIGHTS[self.kinds]
+        return np.cumsum(lengths, out=lengths)
+
+
+@inlined
+def _token_starts(folded: Array, block: int) -> np.uint64:
+    filled = nonzero_bits(folded, block)
+    return filled & ~(filled << _ONE | np.uint64(folded[block - 1] != 0))
+
+
+@kernel
+def _count_tokens(folded: Array, size: int) -> int:
+    count = 0
+    for block in range(1, size, BLOCK):
+        count += count_bits(_token_starts(folded, block))
+    return count
+
+
+@kernel
+def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array) -> None:
+    running, count = np.uint64(0), 0
+    prefix[0] = running
+    for block in range(1, size, BLOCK):
+        starts = _token_starts(folded, block)
+        while starts:
+            at = block + lowest_bit(starts)
+            starts &= starts - _ONE
+            kinds[np.uint64(count)] = load(folded, at)
+            value = np.uint64(0)
+            while True:
+                length = bytes_before_zero(folded, at)
+                low = load(folded, at) & load(_KEEP, 2 * length)
+                high = load(folded, at + 8) & load(_KEEP, 2 * length + 1)
+                value = mix(low ^ _LOW ^ value, high ^ _HIGH)
+                if length < 16:
+                    break
+                at += 16
+            running = running * BASE + value
+            count += 1
+            store(prefix, count, running)
+
+
+@kernel
+def _accumulate(hashes: Array, prefix: Array) -> None:
+    prefix[0] = 0
+    for at in range(len(hashes)):
+        prefix[at + 1] = prefix[at] * BASE + hashes[at]
+
+
+@kernel
+def _folded_bounds(folded: Array, numbers: Array, bounds: Array) -> None:
+    """The first and last folded byte of each token in the ascending `numbers`."""
+    block, before = 1, 0
+    for place in range(len(numbers)):
+        starts = _token_starts(folded, block)
+        while before + count_bits(starts) <= numbers[place]:
+            before += count_bits(starts)
+            block += BLOCK
+            starts = _token_starts(folded, block)
+        for _ in range(numbers[place] - before):
+            starts &= starts - _ONE
+        at = bounds[2 * place] = block + lowest_bit(starts)
+        while folded[at + 1]:
+            at += 1
+        bounds[2 * place + 1] = at
+
+
+@kernel
+def _count_characters(text: Array, start: int, positions: Array, counts: Array) -> None:
+    count = 0
+    for place in range(len(positions)):
+        for at in range(start, positions[place]):
+            count += text[np.uint64(at)] & 0xC0 != 0x80
+        start, counts[place] = positions[place], count
+
+
+def _fold(texts: Texts, markup: bool, wanted: Array = _NO_POSITIONS) -> tuple[Array, int, Array]:
+    # Pages that are never written cost nothing, so room for the usual worst case is free.
+    room = 2 * int(texts.offsets[-1] - texts.offsets[0]) + 3 * len(texts) + 2 * ROOM
+    sources = np.empty((len(wanted), 2), np.int64)
+    while True:
+        folded = np.empty(room, np.uint8)
+        size = fold(texts.data, texts.offsets, folded, alphabet(), markup_names(), markup, wanted, sources)
+        if size >= 0:
+            return folded, size, sources
+        room *= 4
+
+
+def tokenise(texts: Texts, markup: bool) -> Tokens:
+    folded, size, _ = _fold(texts, markup)
+    count = _count_tokens(folded, size)
+    tokens = Tokens(np.empty(count + 1, np.uint64), np.empty(count, np.uint8))
+    _hash_tokens(folded, size, tokens.prefix, tokens.kinds)
+    return tokens
+
+
+def from_hashes(hashes: Array, kinds: Array) -> Tokens:
+    tokens = Tokens(np.empty(len(hashes) + 1, np.uint64), kinds)
+    _accumulate(hashes, tokens.prefix)
+    return tokens
+
+
+def byte_spans(texts: Texts, markup: bool, token_spans: Array) -> Array:
+    """Where each (first token, end token) lies in `texts.data`.
+
+    Offsets are worked out only for the tokens asked about, so the scan of clean text never pays for them.
+    """
+    numbers, places = np.unique(token_spans - [0, 1], return_inverse=True)
+    places = places.reshape(-1, 2)
+    bounds = np.empty(2 * len(numbers), np.int64)
+    _folded_bounds(_fold(texts, markup)[0], numbers, bounds)
+    sources = _fold(texts, markup, bounds)[2]
+    return np.stack([sources[2 * places[:, 0], 0], sources[2 * places[:, 1] + 1, 1]], axis=1)
+
+
+def character_offsets(texts: Texts, byte_offsets: Array) -> Array:
+    """Positions in `texts.data` as numbers of characters from the start of its first document."""
+    positions, places = np.unique(byte_offsets, return_inverse=True)
+    counts = np.empty(len(positions), np.int64)
+    _count_characters(texts.data, texts.offsets[0], positions, counts)
+    return counts[places].reshape(byte_offsets.shape)
