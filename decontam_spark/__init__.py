@@ -1,0 +1,23 @@
+"""Remove benchmark leaks from training text. The names in `__all__` are public; all others are private."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from decontam_spark.errors import DecontamError, InputError
+from decontam_spark.version import __version__
+
+if TYPE_CHECKING:
+    from decontam_spark.api import run
+    from decontam_spark.pipeline.clean import Result
+    from decontam_spark.pipeline.memory import Cleaned, Decontaminator
+
+__all__ = ["Cleaned", "DecontamError", "Decontaminator", "InputError", "Result", "__version__", "run"]
+
+_LATE = {"run": "api", "Result": "pipeline.clean", "Cleaned": "pipeline.memory", "Decontaminator": "pipeline.memory"}
+
+
+def __getattr__(name: str) -> Any:
+    """Spark and Numba take a second to import, which `decontam --help` should not pay."""
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LATE[name]}"), name)

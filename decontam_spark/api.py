@@ -1,0 +1,41 @@
+"""The Python interface."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from decontam_spark.config import load_settings
+from decontam_spark.pipeline.clean import Result, clean
+
+Location = str | os.PathLike[str]
+_log = logging.getLogger("decontam_spark")
+
+
+class _LoggedProgress:
+    def stage(self, name: str, total_bytes: int | None = None) -> None:
+        _log.info("%s", name)
+
+    def advance(self, done_bytes: int) -> None:
+        _log.debug("%d bytes done", done_bytes)
+
+    def warn(self, message: str) -> None:
+        _log.warning("%s", message)
+
+
+def run(
+    input: Location | Sequence[Location] | None = None,
+    benchmark: Location | Sequence[Location] | None = None,
+    output: Location | None = None,
+    *,
+    config: Location | None = None,
+    spark: Any = None,
+    **settings: Any,
+) -> Result:
+    """Clean a corpus, as `decontam run` does. Every flag of that command is a keyword here.
+
+    A SparkSession given as `spark`, or already running, is used and left running. Raises `InputError`
+    for a mistake in the arguments or the input, and `DecontamError` if the run fails.
+    """
+    chosen = load_settings(config, input=input, benchmark=benchmark, output=output, **settings)
+    return clean(chosen, _LoggedProgress(), spark)

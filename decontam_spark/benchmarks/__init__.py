@@ -1,0 +1,1 @@
+"""Benchmarks, from the files that people have to `Item` records."""

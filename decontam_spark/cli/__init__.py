@@ -1,0 +1,1 @@
+"""Flags, progress, tables and exit codes. Commands import the rest of the package only when they run."""

@@ -1,0 +1,52 @@
+"""`decontam`: the table of commands, and the exit status."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from decontam_spark.cli import run
+from decontam_spark.cli.terminal import say
+from decontam_spark.errors import DecontamError
+from decontam_spark.version import __version__
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for command in (run.run,):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
+    """Remove benchmark leaks from language-model training text.
+
+    Exit status: 0 done, 1 the run failed, 2 bad arguments or input, 3 verify found a leak.
+    """
+    if version:
+        say(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        say(context.get_help())
+
+
+def _fail(message: str) -> None:
+    say(f"error: {' '.join(message.splitlines())}", "red", stderr=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return int(app(arguments, prog_name="decontam", standalone_mode=False) or 0)
+    except DecontamError as error:
+        _fail(str(error))
+        return error.exit_code
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer has moved its usage errors between releases
+            raise
+        _fail(f"{error.format_message().rstrip('.')}. See --help.")
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

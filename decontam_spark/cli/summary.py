@@ -1,0 +1,46 @@
+"""The closing tables of a run."""
+
+from rich.filesize import decimal
+
+from decontam_spark.cli.terminal import say, show_table
+from decontam_spark.pipeline.clean import Result
+
+
+def show_summary(result: Result) -> None:
+    report = result.report
+    documents, text = report.documents, report.text
+    rows: list[tuple[str, object]] = [
+        ("Documents in", documents.read),
+        ("  unchanged", documents.unchanged),
+        *([("    of which tagged", documents.tagged)] if report.settings["action"] == "tag" else []),
+        ("  cut", documents.cut),
+        ("  dropped", documents.dropped),
+        *([("  set aside", documents.set_aside)] if documents.set_aside else []),
+        ("Rows out", documents.written),
+        ("Text in", decimal(text.bytes_read)),
+        ("Text removed", f"{decimal(text.bytes_removed)} ({text.bytes_removed / max(1, text.bytes_read):.2%})"),
+        ("N-grams ignored as boilerplate", report.boilerplate_ngrams),
+    ]
+    show_table(None, rows)
+    show_table(
+        ["Benchmark", "Items", "Unprotected", "Items leaked", "Leaks", "In documents"],
+        [
+            (
+                each.name,
+                each.items,
+                each.unprotected_items,
+                each.leaked_items,
+                sum(each.leaks.values()),
+                each.leaked_documents,
+            )
+            for each in report.benchmarks
+        ],
+    )
+    work = report.work
+    if result.up_to_date:
+        say("Nothing has changed since the last run.")
+    else:
+        done = f"Scanned {work.parts_scanned:,} and wrote {work.parts_written:,} of {work.parts:,} files"
+        say(f"{done} in {work.seconds} s.")
+    say(f"Clean data: {result.data}")
+    say(f"Report:     {result.output}/report.json")

@@ -1,0 +1,109 @@
+"""From `--input` to the parts of a corpus, each with an output name of its own."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from decontam_spark.config import Settings
+from decontam_spark.corpus import parquet
+from decontam_spark.corpus.part import Part
+from decontam_spark.errors import InputError
+from decontam_spark.records import FileInfo
+from decontam_spark.storage import Storage, canonical, is_inside
+from decontam_spark.storage.patterns import Listing, expand, matches
+
+_EXTENSIONS = (".parquet", ".parq", ".pq")
+_COMPANIONS = (".md", ".crc", ".md5", ".sha1", ".sha256", ".sha512", "sums", "sums.txt", ".metadata", ".lock")
+_COMPANION_NAMES = ("readme", "license", "licence", "checksum", "dataset_info", "manifest.")
+
+
+def _stem(name: str) -> str | None:
+    """The name without its extension, or None if this is no shard."""
+    return next((name[: -len(ending)] for ending in _EXTENSIONS if name.lower().endswith(ending)), None)
+
+
+def _is_hidden(name: str) -> bool:
+    """Spark's rule, which keeps out `_temporary/` and the like."""
+    return any(segment.startswith(("_", ".")) and "=" not in segment for segment in name.split("/"))
+
+
+def _is_companion(name: str) -> bool:
+    last = name.rpartition("/")[2].lower()
+    return _is_hidden(name) or last.endswith(_COMPANIONS) or last.startswith(_COMPANION_NAMES)
+
+
+def _require_apart(location: str, listing: Listing, output: str) -> None:
+    if any(is_inside(uri, output) for uri in (listing.root, canonical(location))):
+        raise InputError(f"The input {location} is inside the output {output}. Choose another --output.")
+    if listing.is_file or not is_inside(output, listing.root):
+        return
+    below = [*output[len(listing.root) :].strip("/").split("/"), "data", "shard.parquet"]
+    if matches(listing.pattern, below):
+        raise InputError(f"The output {output} is inside the input {location}. Choose another --output.")
+
+
+def _shards_in(location: str, listing: Listing, warn: Callable[[str], None]) -> list[FileInfo]:
+    if not listing.files:
+        raise InputError(f"There are no files at {location}. Check the path given to --input.")
+    shards, unread = [], []
+    for file in listing.files:
+        name = listing.name(file)
+        if _stem(name) is not None and (listing.is_file or not _is_hidden(name)):
+            shards.append(file)
+        elif _stem(name) is not None or not _is_companion(name):
+            unread.append(name)
+    examples = ", ".join(unread[:10]) + (f" and {len(unread) - 10} more" if len(unread) > 10 else "")
+    if not shards:
+        found = f" (found {examples})" if unread else ""
+        raise InputError(f"There are no shards at {location}{found}. Give --input Parquet files.")
+    if unread:
+        warn(f"Not read, and so not in the output, from {location}: {examples}.")
+    return shards
+
+
+def _distinct_names(shards: Sequence[tuple[FileInfo, str]]) -> list[str]:
+    """Each shard's name below its input, with as many folders above as it takes to tell all apart."""
+    paths = [file.uri.replace("://", "/").strip("/").split("/") for file, _ in shards]
+    depths = [name.count("/") + 1 for _, name in shards]
+    for extra in range(max(map(len, paths))):
+        names = ["/".join(path[-depth - extra :]) for path, depth in zip(paths, depths, strict=True)]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def _parts_of(storage: Storage, file: FileInfo, shard: str, name: str, most_bytes: float) -> list[Part]:
+    ranges = parquet.split(storage, file, most_bytes) if file.size > most_bytes else []
+    if len(ranges) < 2:
+        return [Part(file, shard, name, file.size)]
+    return [Part(file, shard, f"{name}.part-{at:05}", size, groups) for at, (groups, size) in enumerate(ranges)]
+
+
+def find_parts(storage: Storage, settings: Settings, warn: Callable[[str], None]) -> list[Part]:
+    if not settings.input or not all(settings.input):
+        raise InputError("There is no corpus to read. Give --input a file, a folder or a glob.")
+    found: dict[str, tuple[FileInfo, str]] = {}
+    for location in settings.input:
+        listing = expand(storage, location)
+        if settings.output:
+            _require_apart(location, listing, canonical(settings.output))
+        for file in _shards_in(location, listing, warn):
+            found.setdefault(file.uri, (file, listing.name(file)))  # given twice, it must not count twice
+
+    shards = _distinct_names(list(found.values()))
+    stems = Counter((_stem(shard) or "").lower() for shard in shards)
+    most_bytes = settings.split_mb * 1e6
+
+    def plan(file: FileInfo, shard: str) -> list[Part]:
+        stem = _stem(shard) or ""
+        return _parts_of(storage, file, shard, stem if stem and stems[stem.lower()] == 1 else shard, most_bytes)
+
+    named = [(file, shard) for (file, _), shard in zip(found.values(), shards, strict=True)]
+    parts = [part for file, shard in named if file.size <= most_bytes for part in plan(file, shard)]
+    with ThreadPoolExecutor(32) as pool:  # each large file costs a read of its footer
+        for some in pool.map(lambda pair: plan(*pair), [pair for pair in named if pair[0].size > most_bytes]):
+            parts += some
+    name, uses = Counter(part.name for part in parts).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"Two shards would both be written as {name}. Rename one of them.")
+    return sorted(parts, key=lambda part: part.name)

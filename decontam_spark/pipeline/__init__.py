@@ -1,0 +1,1 @@
+"""The stages in order, for each thing that a user can ask for."""

@@ -1,0 +1,154 @@
+"""Map a plain function over tasks, with the index at hand, and join what it yields by key."""
+
+import pickle
+import re
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark import SparkContext
+from pyspark.errors import PySparkException
+
+from decontam_spark import errors
+from decontam_spark.matchers.index import Index, write_index
+from decontam_spark.spark.context import scratch
+from decontam_spark.version import __version__
+
+# Spark turns a task's exception into a long text. This carries one of ours through it whole.
+_CARRIED = re.compile(r"decontam-error:(\d):([0-9a-f]+);")
+_shipped: weakref.WeakKeyDictionary[SparkContext, set[str]] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Task:
+    work: Sequence[Any]
+    size: int  # bytes, for the progress bar
+
+
+def ship_index(context: SparkContext, index: Index) -> str:
+    """Send the index to each executor once. `sc.broadcast` would give every Python worker its own copy."""
+    name = f"decontam-{index.header.id}.index"
+    if name not in _shipped.setdefault(context, set()):
+        if not (scratch() / name).exists():
+            write_index(index, scratch() / name)
+        context.addFile(str(scratch() / name))
+        _shipped[context].add(name)
+    return name
+
+
+def on_worker(function: Callable[..., Iterable[Any]], index_name: str) -> Callable[..., Iterator[Any]]:
+    """Wrap `function(index, ...)` so that it can be sent to a worker that may lack this package.
+
+    The closure is pickled by value and refers to nothing of ours, so it can say what is missing. For
+    the same reason, it asks for its other arguments only once the package has loaded.
+    """
+    payload, version = pickle.dumps(function), __version__
+
+    def run(arguments: Callable[[], Iterable[Any]]) -> Iterator[Any]:
+        import socket
+        import sys
+
+        def carried(code: int, message: str) -> RuntimeError:
+            return RuntimeError(f"{message} decontam-error:{code}:{message.encode(errors='replace').hex()};")
+
+        try:
+            from decontam_spark import version as installed
+            from decontam_spark.errors import DecontamError
+            from decontam_spark.spark.worker import shipped_index
+
+            if installed.__version__ != version:
+                raise ImportError(f"it has version {installed.__version__}")
+            work = pickle.loads(payload)
+        except ImportError as error:
+            raise carried(
+                2,
+                f"{sys.executable} on {socket.gethostname()} cannot load decontam-spark {version} ({error}). "
+                "Install it on the workers, or send it with scripts/pack and --archives (docs/cluster.md).",
+            ) from None
+        try:
+            yield from work(shipped_index(index_name), *arguments())
+        except DecontamError as error:
+            raise carried(error.exit_code, str(error)) from None
+
+    return run
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (Py4JError, PySparkException) as error:
+        text = str(error)
+        if carried := _CARRIED.search(text):
+            kind = errors.InputError if carried[1] == "2" else errors.DecontamError
+            raise kind(bytes.fromhex(carried[2]).decode()) from None
+        if "Traceback (most recent call last)" in text:
+            raise  # a bug, which deserves its traceback
+        cause = errors.one_line(Exception(text.split("\n\tat ")[0].split("\n: ")[-1]))
+        raise errors.DecontamError(f"Spark failed: {cause}. Repeat the command to resume.") from None
+
+
+@contextmanager
+def _watching(read: Callable[[], int], report: Callable[[int], None]) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            report(read())
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    context: SparkContext
+    index_name: str
+    advance: Callable[[int], None]
+
+    @property
+    def slots(self) -> int:
+        return self.context.defaultParallelism
+
+    def gather(
+        self,
+        function: Callable[..., Iterable[tuple[Any, Any]]],
+        tasks: Sequence[Task],
+        shared: Sequence[Any] = (),
+        finish: Callable[..., Iterable[tuple[Any, Any]]] | None = None,
+    ) -> dict[Any, Any]:
+        """Run `function(index, task.work, *shared)` for each task, then `finish(index, key, value)` for each key.
+
+        Results come through a shuffle, never an accumulator, so a task that ran twice counts once.
+        """
+        run, done = on_worker(function, self.index_name), self.context.accumulator(0)
+        broadcast = self.context.broadcast(shared)
+        last = on_worker(finish, self.index_name) if finish else None
+
+        def each(task: tuple[bytes, int]) -> Iterator[tuple[Any, Any]]:
+            yield from run(lambda: (pickle.loads(task[0]), *broadcast.value))
+            done.add(task[1])
+
+        def join(left: Any, right: Any) -> Any:
+            left.update(right)
+            return left
+
+        pickled = [(pickle.dumps(task.work), task.size) for task in tasks]
+        joined = self.context.parallelize(pickled, len(tasks)).flatMap(each).reduceByKey(join, 1 + len(tasks) // 32)
+        if last:
+            joined = joined.flatMap(lambda pair: last(lambda: pair))
+        try:
+            with explained(), _watching(lambda: done.value, self.advance):
+                return dict(joined.collect())
+        finally:
+            with suppress(Py4JError, OSError):
+                broadcast.destroy()

@@ -1,0 +1,157 @@
+"""The first pass: find a part's matches and store them, with a receipt in the same file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from decontam_spark.config import Settings
+from decontam_spark.corpus import parquet
+from decontam_spark.corpus.columns import check_columns
+from decontam_spark.corpus.part import Batch, Part
+from decontam_spark.errors import DecontamError
+from decontam_spark.matchers.index import Index
+from decontam_spark.stages.job import Job
+from decontam_spark.stages.search import Found, search
+from decontam_spark.state.layout import Stored
+from decontam_spark.text.tokens import Texts, as_texts, byte_spans, character_offsets
+
+_RECEIPT = b"decontam.scan"
+_CONTEXT_BYTES, _QUOTED_BYTES = 160, 1600
+
+MATCHES = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("id", pa.string()),
+        ("document_tokens", pa.int64()),
+        ("document_bytes", pa.int64()),
+        ("first_token", pa.int64()),
+        ("end_token", pa.int64()),
+        ("start", pa.int64()),
+        ("end", pa.int64()),
+        ("item", pa.int32()),
+        ("others", pa.list_(pa.int32())),
+        ("matcher", pa.string()),
+        ("score", pa.float64()),
+        ("whole", pa.bool_()),
+        ("keys", pa.list_(pa.int32())),
+        ("quote", pa.list_(pa.string())),  # before, the match, after; for a few matches only
+    ]
+)
+
+
+class ScanReceipt(Stored):
+    rows: int = 0
+    text_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Scan:
+    receipt: ScanReceipt
+    matches: pa.Table
+
+
+def _quote(document: Texts, start: int, end: int) -> list[str]:
+    low, high = document.offsets.tolist()
+    middle = document.decode(start, end)
+    if end - start > _QUOTED_BYTES:
+        half = _QUOTED_BYTES // 2
+        middle = f"{document.decode(start, start + half)} […] {document.decode(end - half, end)}"
+    before = document.decode(max(low, start - _CONTEXT_BYTES), start)
+    return [before, middle, document.decode(end, min(high, end + _CONTEXT_BYTES))]
+
+
+def _label(batch: Batch, column: str | None, place: int) -> str | None:
+    value = batch.rows[column][place].as_py() if column else None
+    return None if value is None else str(value)
+
+
+def _match_rows(
+    settings: Settings, batch: Batch, document: Texts, found: Found, weakest: dict[object, float] | None
+) -> Iterator[dict[str, Any]]:
+    """A match is quoted if it is the weakest so far of its kind, which bounds the quotes and keeps the telling ones."""
+    spans = byte_spans(document, settings.markup, np.array([(m.first, m.end) for _, m in found.matches]))
+    characters = character_offsets(document, spans).tolist()
+    shared = {
+        "row": batch.numbers[found.document],
+        "id": _label(batch, settings.id_column, found.document),
+        "document_tokens": found.tokens,
+        "document_bytes": document.offsets[1] - document.offsets[0],
+    }
+    for (name, match), span, (start, end) in zip(found.matches, spans.tolist(), characters, strict=True):
+        quote, kind = None, (match.item, name, match.whole)
+        if weakest is not None and match.score < weakest.get(kind, 2):
+            quote, weakest[kind] = _quote(document, *span), match.score
+        yield shared | {
+            "first_token": match.first,
+            "end_token": match.end,
+            "start": start,
+            "end": end,
+            "item": match.item,
+            "others": match.others,
+            "matcher": name,
+            "score": round(match.score, 4),
+            "whole": match.whole,
+            "keys": match.keys,
+            "quote": quote,
+        }
+
+
+def scan_batch(
+    batch: Batch, texts: Texts, index: Index, settings: Settings, weakest: dict[object, float] | None = None
+) -> pa.Table:
+    rows = [
+        row
+        for found in search(texts, index, settings)
+        for row in _match_rows(settings, batch, texts.document(found.document), found, weakest)
+    ]
+    return pa.Table.from_pylist(rows, MATCHES)
+
+
+def scan_part(job: Job, index: Index, part: Part) -> Scan:
+    settings, storage = job.settings, job.output.storage
+    check_columns(parquet.schema(storage, part.file), settings, part.file.uri)
+    receipt, tables = ScanReceipt(), [MATCHES.empty_table()]
+    weakest: dict[object, float] | None = {} if index.header.has_text else None
+    columns = [name for name in (settings.text_column, settings.id_column) if name]
+    for batch in parquet.read(storage, part, columns):
+        texts = as_texts(batch.rows[settings.text_column])
+        receipt.rows += len(texts)
+        receipt.text_bytes += int(texts.offsets[-1] - texts.offsets[0])
+        if len(found := scan_batch(batch, texts, index, settings, weakest)):
+            tables.append(found)
+    matches = pa.concat_tables(tables)
+    with storage.writing(job.output.keyed("scans", job.scan_key(part))) as path:
+        pq.write_table(
+            matches.replace_schema_metadata({_RECEIPT: receipt.model_dump_json()}),
+            path,
+            compression="zstd",
+            write_statistics=False,
+            write_page_checksum=True,
+        )
+    return Scan(receipt, matches)
+
+
+def stored_scan(job: Job, part: Part) -> Scan | None:
+    """None if there is none, or if it is damaged, in which case scanning again mends it."""
+    content = job.output.storage.read(job.output.keyed("scans", job.scan_key(part)))
+    if content is None:
+        return None
+    try:
+        matches = pq.ParquetFile(pa.py_buffer(content), page_checksum_verification=True).read(use_threads=False)
+        return Scan(ScanReceipt.model_validate_json(matches.schema.metadata[_RECEIPT]), matches)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def required_scan(job: Job, part: Part) -> Scan:
+    scan = stored_scan(job, part)
+    if scan is None:
+        raise DecontamError(
+            f"The scan of {part.shard} is missing from {job.output.root}. "
+            "On a cluster, use storage that every executor shares; then repeat the command."
+        )
+    return scan

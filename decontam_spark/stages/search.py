@@ -1,0 +1,49 @@
+"""Run the matchers over some documents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from decontam_spark.config import Settings
+from decontam_spark.matchers.build import matcher
+from decontam_spark.matchers.index import Index
+from decontam_spark.matchers.match import Chunk, Match
+from decontam_spark.text.tokens import Texts, tokenise
+
+
+@dataclass(frozen=True)
+class Found:
+    """The matches in one document, in order of position."""
+
+    document: int
+    tokens: int
+    matches: list[tuple[str, Match]]  # by matcher; positions count from the document's first token
+
+
+def _in_chunk(chunk: Chunk, index: Index, settings: Settings) -> list[tuple[str, Match]]:
+    found: list[tuple[str, Match]] = []
+    for name in settings.matchers:
+        matches = list(matcher(name).find(chunk, index, settings))
+        if matches and found:  # a second matcher adds nothing where `ngram` has found the whole item
+            taken = np.zeros(len(chunk.tokens), bool)
+            for earlier, match in found:
+                taken[match.first : match.end] |= match.whole and earlier == "ngram"
+            matches = [match for match in matches if taken[match.first : match.end].mean() < 0.9]
+        found += [(name, match) for match in matches]
+    return sorted(found, key=lambda pair: (pair[1].first, pair[1].end, pair[1].item))
+
+
+def search(texts: Texts, index: Index, settings: Settings) -> Iterator[Found]:
+    for before, some in texts.chunks():
+        chunk = Chunk(some, tokenise(some, settings.markup))
+        matches = _in_chunk(chunk, index, settings)
+        if not matches:
+            continue
+        starts = chunk.tokens.starts
+        documents = (starts.searchsorted([match.first for _, match in matches], "right") - 1).tolist()
+        del chunk  # the tokens of one huge document are large, and the caller is about to make more
+        for document, group in groupby(zip(documents, matches, strict=True), lambda pair: pair[0]):
+            origin, end = starts[document : document + 2].tolist()
+            yield Found(before + document, end - origin - 1, [(name, m.moved(-origin)) for _, (name, m) in group])

@@ -1,0 +1,101 @@
+"""Whether a run may write to an output, given what is there."""
+
+import json
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from decontam_spark.config import Settings, flag
+from decontam_spark.errors import InputError
+from decontam_spark.state.layout import RUN, Output, Stored
+from decontam_spark.state.lock import LOCKS, Lease
+from decontam_spark.state.manifest import MANIFEST, Manifest, sweep
+
+SETTINGS = f"{RUN}/settings.json"
+
+
+class StoredSettings(Stored):
+    settings: dict[str, Any]
+    # Set until an --overwrite run ends, so that repeating that command resumes instead of starting again.
+    overwriting: bool = False
+
+
+def require_ours_or_empty(output: Output) -> None:
+    if output.storage.stat(output.root):
+        raise InputError(f"The output {output.root} is a file. Give --output a new or empty folder.")
+    if output.storage.stat(output.uri(SETTINGS)):
+        return
+    for name in output.sizes():
+        if not name.startswith((LOCKS, f"{RUN}/staging/")) and not name.rpartition("/")[2].startswith("."):
+            raise InputError(
+                f"The output {output.root} holds files that decontam did not write, such as {name}. "
+                "Give --output a new or empty folder; --overwrite replaces only this tool's own files."
+            )
+
+
+def require_no_strangers(output: Output, sizes: Collection[str], manifest: Manifest) -> None:
+    """A reader of data/ would take a stranger's rows for clean ones."""
+    for name in sizes:
+        looks_like_data = ".parquet" in name.lower() or ".json" in name.lower()
+        if name.startswith("data/") and looks_like_data and name not in manifest.files and "/." not in name:
+            raise InputError(f"{output.uri(name)} was not written by decontam, nor scanned. Move it out of data/.")
+
+
+def _changes(stored: StoredSettings, settings: Settings) -> list[str]:
+    before = Settings().model_dump(mode="json") | stored.settings
+    return [
+        f"{flag(name)} was {json.dumps(before[name])}, now {json.dumps(value)}"
+        for name, value in settings.of_stages("index", "scan", "decide").items()
+        if before[name] != value
+    ]
+
+
+def claim(output: Output, lease: Lease, settings: Settings, may_differ: bool = False) -> Manifest:
+    """Record the settings, and return what earlier runs left that this one may build on."""
+    stored = output.load(SETTINGS, StoredSettings)
+    manifest = output.load(MANIFEST, Manifest) or Manifest()
+    changes = _changes(stored, settings) if stored else []
+    if changes and not (settings.overwrite or may_differ):
+        raise InputError(
+            f"{output.root} was made with other settings: {'; '.join(changes)}. "
+            "Pass --overwrite to replace it, or choose another --output."
+        )
+    if stored and settings.overwrite and (changes or not stored.overwriting):
+        manifest = manifest.distrusted()
+        output.save(MANIFEST, manifest)
+        sweep(output, lease)
+    if not stored or settings.overwrite:
+        record_settings(output, settings, overwriting=settings.overwrite)
+    return manifest
+
+
+def record_settings(output: Output, settings: Settings, overwriting: bool = False) -> None:
+    values = settings.of_stages("place", "index", "scan", "decide")
+    values |= {"preset": settings.preset, "split_mb": settings.split_mb}
+    output.save(SETTINGS, StoredSettings(settings=values, overwriting=overwriting), indent=1)
+
+
+def check_removals(
+    manifest: Manifest,
+    shards: Collection[str],
+    benchmarks: Mapping[str, str],
+    settings: Settings,
+    warn: Callable[[str], None],
+) -> None:
+    """A mount that failed or a wrong path looks just like input that was removed on purpose."""
+    allowed = settings.overwrite or settings.allow_removals
+    gone = sorted(set(manifest.shards) - set(shards))
+    if 2 * len(gone) > len(manifest.shards) and not allowed:
+        raise InputError(
+            f"{len(gone)} of the {len(manifest.shards)} shards behind this output are no longer in the input, "
+            f"such as {gone[0]}. Check --input, or pass --allow-removals to delete their output."
+        )
+    if (dropped := sorted(manifest.benchmarks.keys() - benchmarks.keys())) and not allowed:
+        raise InputError(
+            f"This output was cleaned of {', '.join(dropped)}, which --benchmark no longer gives. "
+            "Add it again, or pass --allow-removals to let its leaks back in."
+        )
+    if gone:
+        warn(f"Shards no longer in the input, whose output will be removed: {len(gone)}, such as {gone[0]}.")
+    for name, content in manifest.benchmarks.items():
+        if benchmarks.get(name, content) != content:
+            warn(f"The benchmark {name} has changed since the last run, so every shard is scanned again.")
