@@ -1,0 +1,113 @@
+import os
+import sys
+import uuid
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+import decontam_spark
+from tests.samples import FERRY, KILN, write_benchmark
+from tests.servers import s3_server
+
+# Before any client starts, so that none can find real credentials or leave this machine.
+for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3"):
+    os.environ.pop(name, None)
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="dummy-access-key",
+    AWS_SECRET_ACCESS_KEY="dummy-secret-key",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    SPARK_LOCAL_IP="127.0.0.1",
+    PYSPARK_PYTHON=sys.executable,
+    PYSPARK_DRIVER_PYTHON=sys.executable,
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """One real Spark for all tests, which `run` borrows. A failed task is tried twice, as on a cluster."""
+    from decontam_spark.spark.context import spark_context
+
+    with spark_context("local[2,2]") as context:
+        yield context
+
+
+@pytest.fixture
+def benchmark(tmp_path):
+    return write_benchmark(tmp_path / "sums.jsonl", FERRY, KILN)
+
+
+@pytest.fixture
+def run(spark, tmp_path, benchmark):
+    def run(**settings):
+        places = {"input": tmp_path / "corpus", "benchmark": benchmark, "output": tmp_path / "out"}
+        return decontam_spark.run(**places | settings)
+
+    return run
+
+
+@pytest.fixture
+def cleaner(tmp_path):
+    def cleaner(*items, **settings):
+        return decontam_spark.Decontaminator(write_benchmark(tmp_path / "quiz.jsonl", *items), **settings)
+
+    return cleaner
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process; gives its status, standard output and standard error."""
+    from decontam_spark.cli.main import main
+
+    def cli(*arguments):
+        capsys.readouterr()
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    with s3_server(tmp_path_factory.mktemp("s3")) as endpoint:
+        yield endpoint
+
+
+@dataclass
+class Bucket:
+    client: object
+    name: str
+
+    @property
+    def uri(self):
+        return f"s3://{self.name}"
+
+    def upload(self, folder, prefix):
+        for path in folder.rglob("*"):
+            if path.is_file():
+                self.client.upload_file(str(path), self.name, f"{prefix}/{path.relative_to(folder)}")
+
+    def keys(self, prefix=""):
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=prefix)
+        return [found["Key"] for page in pages for found in page.get("Contents", ())]
+
+    def download(self, prefix, folder):
+        for key in self.keys(prefix + "/"):
+            path = folder / key.removeprefix(prefix + "/")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self.client.download_file(self.name, key, str(path))
+        return folder
+
+
+@pytest.fixture
+def bucket(s3_endpoint, monkeypatch):
+    import boto3
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_endpoint)
+    client, name = boto3.client("s3", endpoint_url=s3_endpoint), f"test-{uuid.uuid4().hex[:12]}"
+    client.create_bucket(Bucket=name)
+    return Bucket(client, name)

@@ -1,0 +1,76 @@
+"""Small corpora and benchmarks, written for these tests."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROOT = Path(__file__).parents[1]
+
+FERRY = (
+    "A ferry carries 48 bicycles across the estuary on each of its 7 morning crossings. "
+    "How many bicycles reach the far shore before noon?"
+)
+KILN = (
+    "The potter fires her kiln twice a week and loses one glazed bowl in every nine. "
+    "How many bowls survive out of 135 fired?"
+)
+ORCHARD = (
+    "An orchard keeper grafts twelve quince trees every spring and sells a third of them at the autumn fair. "
+    "How many remain after five years?"
+)
+
+
+def filler(count, name="w"):
+    """So many words that no benchmark has."""
+    return " ".join(f"{name}{number}" for number in range(count))
+
+
+def page(middle, before=450, after=450, name="w"):
+    return f"{filler(before, name + 'a')} {middle} {filler(after, name + 'b')}".strip()
+
+
+def write_benchmark(path, *items):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = [{"question": item} if isinstance(item, str) else item for item in items]
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_shard(path, texts, row_group_size=None, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table({**columns, "text": pa.array(texts, pa.string())}), path, row_group_size=row_group_size)
+    return path
+
+
+def write_corpus(folder, *shards):
+    for number, texts in enumerate(shards):
+        write_shard(folder / f"part-{number}.parquet", texts, doc=[f"{number}-{row}" for row in range(len(texts))])
+    return folder
+
+
+def rows_by_file(output):
+    data = Path(output) / "data"
+    return {
+        str(path.relative_to(data)): pq.ParquetFile(path).read().to_pylist() for path in sorted(data.rglob("*.parquet"))
+    }
+
+
+def texts_of(output):
+    return [row["text"] for rows in rows_by_file(output).values() for row in rows]
+
+
+def evidence(output, table):
+    path = Path(output) / "evidence" / table
+    return pq.read_table(path if path.is_dir() else path.with_suffix(".parquet")).to_pylist()
+
+
+def findings(output):
+    """The parts of report.json that do not depend on how the run went."""
+    report = json.loads((Path(output) / "report.json").read_text())
+    return {name: report[name] for name in ("documents", "text", "benchmarks", "boilerplate_ngrams")}
+
+
+def snapshot(folder):
+    return {str(path): (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.rglob("*") if path.is_file()}

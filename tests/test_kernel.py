@@ -1,0 +1,158 @@
+"""The compiled tokeniser and search, against the slow reference."""
+
+import re
+import unicodedata
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from decontam_spark.text.alphabet import WEIGHTS, WORD
+from decontam_spark.text.grams import build_table, find_grams
+from decontam_spark.text.tokens import as_texts, byte_spans, character_offsets, tokenise
+from tests import reference
+
+AWKWARD = [
+    *(
+        "word",
+        "Word",
+        "ＷＯＲＤ",
+        "İstanbul",
+        "straße",
+        "ﬁn",
+        "½",
+        "ﷺ",
+        "é",
+        "e\u0301",
+        "\u0323",
+        "ê",
+        "ế",
+        "≠",
+        "=\u0338",
+    ),
+    *("नमस्ते", "ि", "한국어", "中", "文", "が", "ｶﾞ", "ไม่", "ั", "ำ", "๑", "мир", "\u0651\u064e", "𝐀", "😀", "\ufe0f"),
+    *(" ", " ", "\n", "-", "\u200b", "\xad", "\x00", "<", "&", "\\", "a" * 15, "b" * 16, "plain words of ascii " * 4),
+]
+texts = st.lists(st.sampled_from(AWKWARD) | st.characters(exclude_categories=["Cs"]), max_size=120).map("".join)
+
+
+def hashes(text, markup=False):
+    return tokenise(as_texts([text]), markup).hashes().tolist()[:-1]
+
+
+def spans(text, markup=False):
+    document, count = as_texts([text]), len(hashes(text, markup))
+    every = np.stack([np.arange(count), np.arange(count) + 1], axis=1)
+    return [tuple(span) for span in character_offsets(document, byte_spans(document, markup, every)).tolist()]
+
+
+@settings(max_examples=300)
+@given(texts)
+def test_tokens_offsets_and_weights_equal_the_reference(text):
+    expected, found = reference.tokens(text), hashes(text)
+    assert spans(text) == [(token.start, token.end) for token in expected]
+    weights = WEIGHTS[tokenise(as_texts([text]), False).kinds[:-1]].tolist()
+    assert [Fraction(weight, WORD) for weight in weights] == [token.words for token in expected]
+    # Equal hashes for equal tokens, and only for them.
+    pairs = set(zip(found, (token.text for token in expected), strict=True))
+    assert len(pairs) == len(set(found)) == len({token.text for token in expected})
+
+
+@given(st.text(st.characters(max_codepoint=127), max_size=400))
+def test_ascii_is_the_plain_regular_expression(text):
+    assert spans(text) == [found.span() for found in re.finditer("[a-z0-9]+", text.lower())]
+
+
+@given(st.lists(st.sampled_from(AWKWARD), max_size=80).map("".join), st.sampled_from(["NFC", "NFD", "NFKC"]))
+def test_normal_forms_give_the_same_tokens(text, form):
+    assert hashes(unicodedata.normalize(form, text)) == hashes(text)
+
+
+@given(st.lists(texts, max_size=5), st.booleans())
+def test_a_document_does_not_depend_on_its_neighbours(documents, markup):
+    tokens = tokenise(as_texts(pa.array(["left out", *documents], pa.string())[1:]), markup)
+    for document, first, end in zip(documents, tokens.starts, tokens.starts[1:], strict=False):
+        assert tokens.hashes(first, end - 1).tolist() == hashes(document, markup)
+    assert len(tokens.starts) == len(documents) + 1
+
+
+@given(st.binary(max_size=300), st.booleans())
+def test_bytes_that_are_not_utf8_cannot_derail_the_kernel(junk, markup):
+    tokens = tokenise(as_texts(pa.array([junk, b"one two"], pa.binary())), markup)
+    assert tokens.hashes(tokens.starts[1]).tolist()[:-1] == hashes("one two")
+
+
+def test_text_that_swells_when_folded():
+    assert len(hashes("ﷺ " * 5000)) == 4 * 5000
+
+
+few_words = st.lists(st.sampled_from(["a", "b", "C", "中", "文"]), max_size=60).map(" ".join)
+
+
+@given(st.lists(few_words, min_size=1, max_size=3), st.data(), st.sampled_from([2, 5, 8, 9, 13]))
+def test_hits_equal_the_reference(items, data, n):
+    excerpts = st.tuples(st.sampled_from(items), st.integers(0, 40), st.integers(20, 120))
+    documents = data.draw(
+        st.lists(
+            st.lists(few_words | excerpts.map(lambda cut: cut[0][cut[1] : cut[2]]), max_size=4).map(" ".join),
+            max_size=3,
+        )
+    )
+    indexed = {gram for item in items for _, _, gram in reference.grams(reference.tokens(item), n)}
+    tokens = tokenise(as_texts(documents), False)
+    expected = [
+        [origin + first, origin + end]
+        for document, origin in zip(documents, tokens.starts, strict=False)
+        for first, end, gram in reference.grams(reference.tokens(document), n)
+        if gram in indexed
+    ]
+    assert find_grams(tokens, build_table(tokenise(as_texts(items), False), n))[:, :2].tolist() == expected
+
+
+def test_a_filter_that_passes_everything_changes_no_hit():
+    table = build_table(tokenise(as_texts(["one two three four"]), False), 3)
+    full = table._replace(bloom=np.full_like(table.bloom, 2**64 - 1))
+    full.bloom.flags.writeable = False
+    tokens = tokenise(as_texts(["zero one two three five four " * 20_000]), False)
+    assert find_grams(tokens, full)[:, 0].tolist() == list(range(1, 120_000, 6))
+
+
+prose = st.lists(st.sampled_from(["ab", "Cd,", "é", "中", "ไม่", "İ", "7", "\n"]), max_size=50).map(" ".join)
+
+
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(prose.filter(str.strip), min_size=1, max_size=3),
+    st.lists(prose, max_size=6),
+    st.tuples(st.integers(2, 4), st.integers(1, 3), st.integers(0, 4), st.integers(0, 4)),
+)
+def test_cuts_equal_the_reference(cleaner, items, documents, numbers):
+    chosen = dict(zip(("ngram", "max_docs", "window", "min_piece"), numbers, strict=True))
+    cleaned = cleaner(*items, preset="classic", **chosen).clean(documents)
+    assert [list(each.pieces) for each in cleaned] == reference.clean(documents, items, *numbers)
+
+
+@pytest.mark.parametrize(
+    ("marked", "seen"),
+    [
+        ("one <b>tw</b>o<br/>three</p><p class='a b c d e f'>four", "one two three four"),
+        ('<a href="/x?a=1&amp;b=2" title="Go on">one</a> <input type=radio checked> two', "one two"),
+        ("<span>A</span><span>apple</span>", "a apple"),
+        ("caf&eacute;&nbsp;&#111;&#x6E;e &amp;amp;lt; two", "café one two"),
+        ("&lt;em&gt;one&lt;/em&gt; \\u003cb\\u003etwo", "one two"),
+        (r"one\ntwo\\nthree\tcaf\u00e9 caf\xc3\xa9 caf\xe9 \ud835\udc00", "one two three café café café a"),
+        ("if a<b and c>d: x = y < 3 &z; AT&T", "if a b and c d x y 3 z at t"),
+        ('<img alt="how many bicycles reach the shore">', "img alt how many bicycles reach the shore"),
+    ],
+)
+def test_markup_is_read_through(marked, seen):
+    assert hashes(marked, markup=True) == hashes(seen)
+    assert hashes(f"{marked} {'x ' * 80}", markup=True) == hashes(f"{seen} {'x ' * 80}")
+
+
+def test_offsets_under_markup_are_those_of_the_original():
+    text = "<p>caf&eacute; <i>no</i>ir\\n中"
+    assert [text[start:end] for start, end in spans(text, markup=True)] == ["caf&eacute;", "no</i>ir", "中"]

@@ -1,0 +1,81 @@
+"""A mistake gives one line and exit status 2, before Spark starts, and harms nothing."""
+
+import re
+import tomllib
+
+import pytest
+
+from decontam_spark.config import Settings, load_settings
+from tests.samples import FERRY, ROOT, snapshot, texts_of, write_corpus
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("--input nowhere", "no files at nowhere"),
+        ("--input papers", "no shards at papers"),
+        ("--input broken", "bad.parquet is truncated, corrupt or not Parquet"),
+        ("--text-column body", "no column 'body'.*doc, text"),
+        ("--id-column key", "no column 'key'"),
+        ("--benchmark empty.jsonl", "empty.* no items"),
+        ("--benchmark nowhere.jsonl", "nowhere.jsonl"),
+        ("--config typo.toml", "Unknown setting 'windw'. Did you mean 'window'"),
+        ("--config nowhere.toml", "Cannot read the config file"),
+        ("--config sums.jsonl", "not valid TOML"),
+        ("--ngram 0", "--ngram cannot be 0"),
+        ("--action burn", "--action cannot be 'burn'.*excise"),
+        ("--preset best", "no preset 'best'"),
+        ("--windw 3", "No such option"),
+        ("--output corpus/clean", "inside the input"),
+        ("--output corpus", "inside the output"),
+        ("--output link/clean", "inside the input"),
+        ("--output papers", "did not write, such as thesis.pdf"),
+        ("--output papers --overwrite", "did not write"),
+        ("--output sums.jsonl", "is a file"),
+        ("--output s3://key:secret@bucket/out", "holds credentials"),
+    ],
+)
+def test_mistake(cli, tmp_path, benchmark, monkeypatch, change, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("decontam_spark.pipeline.clean.spark_context", lambda *_: pytest.fail("Spark was started"))
+    (tmp_path / "link").symlink_to(write_corpus(tmp_path / "corpus", [FERRY]))
+    files = {"papers/thesis.pdf": "mine", "broken/bad.parquet": "PAR1", "empty.jsonl": "\n", "typo.toml": "windw = 3"}
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    before = snapshot(tmp_path)
+    usual = {"--input": "corpus", "--benchmark": "sums.jsonl", "--output": "out"}
+    arguments = [word for pair in usual.items() if pair[0] not in change for word in pair]
+    status, out, err = cli("run", *arguments, *change.split())
+    assert (status, out) == (2, "")
+    assert re.fullmatch(f"error: .*{message}.*", err.splitlines()[-1]), err
+    assert "secret" not in err
+    assert snapshot(tmp_path) == before
+
+
+def test_other_settings_need_overwrite_which_spares_the_users_files(run, cli, tmp_path, benchmark):
+    corpus = write_corpus(tmp_path / "corpus", [f"before {FERRY}"])
+    run()
+    (tmp_path / "out" / "notes.txt").write_text("mine")
+    before = snapshot(tmp_path / "out")
+    command = ["run", "--input", corpus, "--benchmark", benchmark, "--output", tmp_path / "out"]
+    status, _, err = cli(*command, "--window", 0, "--min-piece", 1)
+    assert status == 2 and "--window was 200, now 0" in err
+    assert snapshot(tmp_path / "out") == before
+    assert cli(*command, "--window", 0, "--min-piece", 1, "--overwrite")[0] == 0
+    assert texts_of(tmp_path / "out") == ["before "]
+    assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
+
+
+def test_flags_override_the_file_which_overrides_the_preset(tmp_path):
+    (tmp_path / "run.toml").write_text('preset = "gpt3"\nmax-pieces = 4\nwindow = 7')
+    settings = load_settings(tmp_path / "run.toml", window=9, ngram=None)
+    assert (settings.unit, settings.max_pieces, settings.window, settings.ngram) == ("characters", 4, 9, 13)
+
+
+def test_the_commented_config_shows_every_setting_at_its_default():
+    path = ROOT / "conf" / "default.toml"
+    assert load_settings(path) == Settings()
+    assert set(re.findall(r"^(?:# )?(\w+) = ", path.read_text(), re.M)) == set(Settings.model_fields)
+    shown = tomllib.loads(re.sub(r"^# (\w+ = )(?!.*# example)", r"\1", path.read_text(), flags=re.M))
+    assert load_settings(**shown) == Settings()

@@ -1,0 +1,72 @@
+"""The command, spark-submit and the Python function give the same rows, on disk and on S3."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from decontam_spark import InputError
+from decontam_spark.spark.java import java_environment
+from tests.samples import FERRY, KILN, ROOT, findings, page, rows_by_file, write_corpus
+
+
+@pytest.fixture
+def expected(run, tmp_path):
+    write_corpus(tmp_path / "corpus", [page(FERRY), "clean"], [KILN, None], ["also clean"])
+    return run(output=tmp_path / "expected").output
+
+
+def test_from_and_to_s3(run, expected, bucket, tmp_path, benchmark):
+    bucket.upload(tmp_path / "corpus", "raw corpus")
+    bucket.client.upload_file(str(benchmark), bucket.name, "tests/sums.jsonl")
+    places = {
+        "input": f"s3a://{bucket.name}/raw corpus/",
+        "benchmark": f"{bucket.uri}/tests",
+        "output": f"{bucket.uri}/out",
+    }
+    run(**places)
+    assert rows_by_file(bucket.download("out", tmp_path / "fetched")) == rows_by_file(expected)
+    assert run(**places).up_to_date
+    with pytest.raises(InputError, match="NoSuchBucket"):
+        run(input="s3://no-such-bucket/raw")
+
+
+def test_spark_submit_on_separate_executors(expected, bucket, tmp_path, benchmark):
+    bucket.upload(tmp_path / "corpus", "raw")
+    home = Path(pyspark.__file__).parent
+    submit = [home / "bin" / "spark-submit", "--master", "local-cluster[2,1,1024]", "--conf", "spark.ui.enabled=false"]
+    job = [ROOT / "jobs" / "decontaminate.py", "--input", f"{bucket.uri}/raw", "--benchmark", benchmark]
+    environment = os.environ | java_environment(tmp_path) | {"SPARK_HOME": str(home)}
+    done = subprocess.run(
+        [*submit, *job, "--output", f"{bucket.uri}/out"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    fetched = bucket.download("out", tmp_path / "fetched")
+    assert (rows_by_file(fetched), findings(fetched)) == (rows_by_file(expected), findings(expected))
+
+
+def test_the_command_starts_its_own_quiet_spark_even_with_no_java_on_the_path(expected, tmp_path, benchmark):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("bash", "sh", "env", "dirname", "ls", "ps", "rm", "uname", "chmod"):
+        if found := shutil.which(name):
+            (tools / name).symlink_to(found)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("JAVA_HOME", "PYSPARK"))}
+    command = [
+        Path(sys.executable).with_name("decontam"),
+        "run",
+        "--input",
+        tmp_path / "corpus",
+        "--benchmark",
+        benchmark,
+    ]
+    done = subprocess.run(
+        [*command, "--output", tmp_path / "out"], env=environment | {"PATH": str(tools)}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "WARN" not in (done.stdout + done.stderr).upper()
+    assert rows_by_file(tmp_path / "out") == rows_by_file(expected)
