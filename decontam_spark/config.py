@@ -13,8 +13,10 @@ from decontam_spark.errors import InputError, one_line
 
 # What a change to a setting makes stale. "place" and "execution" settings never change a row's fate.
 Stage = Literal["place", "index", "scan", "decide", "execution"]
-MatcherName = Literal["ngram"]
+MatcherName = Literal["ngram", "fuzzy", "minhash"]
 Action = Literal["excise", "drop", "tag"]
+# The scan keeps matches down to this score, so that a threshold can change without another scan.
+LOWEST_THRESHOLD = 0.6
 
 _PLAIN = {"markup": False, "whole_items": False, "spare_generic": False}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -64,9 +66,10 @@ class Settings(BaseModel):
     id_column: str | None = _setting(None, "scan", "Column that identifies a row. Pieces get ids made from it.")
 
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
-        ("ngram",), "index", "Comma-separated: ngram.", min_length=1
+        ("ngram",), "index", "Comma-separated: ngram, fuzzy, minhash.", min_length=1
     )
     ngram: int = _setting(13, "index", "Words in an n-gram.", ge=2, le=100)
+    shingle: int = _setting(5, "index", "Words in a shingle, for minhash.", ge=1, le=100)
     markup: bool = _setting(True, "index", "Read through HTML tags, entities and backslash escapes.")
     whole_items: bool = _setting(
         True, "index", "Remove whole items even when they are short, or on more than max-docs pages."
@@ -81,6 +84,12 @@ class Settings(BaseModel):
     min_piece: int = _setting(200, "decide", "Discard pieces of a cut document shorter than this.", ge=0)
     unit: Literal["tokens", "characters"] = _setting("tokens", "decide", "Unit of window and min-piece.")
     max_pieces: int = _setting(0, "decide", "Drop a document cut into more pieces. 0: no limit.", ge=0)
+    fuzzy_threshold: float = _setting(
+        0.7, "decide", "Share of a question's words that an edited copy must have.", ge=LOWEST_THRESHOLD, le=1
+    )
+    minhash_threshold: float = _setting(
+        0.8, "decide", "Jaccard similarity at which a row is a near-duplicate.", ge=LOWEST_THRESHOLD, le=1
+    )
 
     master: str | None = _setting(None, "execution", "Spark master. Default: spark-submit's, or local[*].")
     partitions: int = _setting(0, "execution", "Spark tasks for each pass. 0: from sizes and cores.", ge=0)
@@ -91,6 +100,9 @@ class Settings(BaseModel):
     )
     lease_seconds: float = _setting(120, "execution", "How long a silent run keeps its lock against other hosts.", ge=1)
     s3_endpoint: str | None = _setting(None, "execution", "S3 server. Default: AWS_ENDPOINT_URL, or AWS.")
+
+    def threshold(self, matcher: str) -> float:
+        return float(getattr(self, f"{matcher}_threshold", 0))
 
     def of_stages(self, *stages: Stage) -> dict[str, Any]:
         return self.model_dump(mode="json", include=set(setting_names(*stages)))

@@ -72,7 +72,7 @@ def build_index(benchmarks: Sequence[Benchmark], settings: Settings) -> Index:
         arrays |= named("parts", parts) | named("anchors", anchors) | named("phrases", phrases)
         anchored = phrases.entry
     for name in settings.matchers:
-        arrays |= matcher(name).build(material, settings)
+        arrays |= matcher(name).build(material, grams, settings)
     arrays["items"] = _item_table(material.items, _unprotected(material, grams, anchored, settings))
     # Through its stored form, so that there is one kind of index, and one compiled version of each kernel.
     sink = pa.BufferOutputStream()

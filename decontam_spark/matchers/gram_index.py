@@ -25,6 +25,11 @@ class Grams(NamedTuple):
     grade: Array
     copies: Array  # occurrences in the stream, up to 255
 
+    def keys(self, first: int, end: int) -> Array:
+        """Ids of the telling n-grams that lie wholly in a stretch of the stream."""
+        inside = np.arange(first, end) + self.size[first:end] <= end
+        return self.id[first:end][inside & (self.grade[first:end] == PLAIN)]
+
 
 def question_keys(material: Material) -> Array:
     """Equal for entries with equal questions. Long questions are told apart by their two ends."""
@@ -69,3 +74,14 @@ def count_in_spans(marked: Array, spans: Array) -> Array:
     """How many marked positions each (first, end) holds."""
     before = np.concatenate([[0], np.cumsum(marked, dtype=np.int32)])
     return before[spans[:, 1]] - before[spans[:, 0]]
+
+
+def in_spans(spans: Array, size: int) -> Array:
+    """Which of `size` positions lie in some (first, end)."""
+    edges = np.bincount(spans[:, 0], minlength=size + 1) - np.bincount(spans[:, 1], minlength=size + 1)
+    return np.cumsum(edges[:size]) > 0
+
+
+def in_template(grams: Grams) -> Array:
+    starts = np.flatnonzero(grams.grade == TEMPLATE)
+    return in_spans(np.stack([starts, starts + grams.size[starts]], axis=1), len(grams.grade))

@@ -1,7 +1,7 @@
 """What every matcher is given, and what it yields."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 from decontam_spark.config import Settings
@@ -10,6 +10,7 @@ from decontam_spark.text.tokens import Texts, Tokens
 
 if TYPE_CHECKING:
     from decontam_spark.matchers.entries import Material
+    from decontam_spark.matchers.gram_index import Grams
     from decontam_spark.matchers.index import Index
 
 # Among a match's keys: a position that is no evidence, and one that lies in a template.
@@ -38,11 +39,29 @@ class Match:
 class Chunk:
     texts: Texts
     tokens: Tokens
+    # The tokens of whole items that `ngram` has found, where another matcher has nothing to add.
+    settled: Array | None = None
+
+
+def best_of_overlapping(matches: Iterable[Match]) -> list[Match]:
+    """Of matches that cover mostly the same tokens, the best, with those that tie as its `others`."""
+    kept: list[Match] = []
+    for match in sorted(matches, key=lambda match: (match.first, match.item)):
+        last = kept[-1] if kept else None
+        if last is None or 2 * (min(last.end, match.end) - match.first) <= min(
+            last.end - last.first, match.end - match.first
+        ):
+            kept.append(match)
+        elif (match.whole, match.score) > (last.whole, last.score):
+            kept[-1] = match
+        elif (match.whole, match.score) == (last.whole, last.score):
+            kept[-1] = replace(last, end=max(last.end, match.end), others=[*last.others, match.item])
+    return kept
 
 
 class Matcher(Protocol):
     """A module with these two functions, whose name is listed in `config.MatcherName`."""
 
-    def build(self, material: "Material", settings: Settings) -> Mapping[str, Array]: ...
+    def build(self, material: "Material", grams: "Grams", settings: Settings) -> Mapping[str, Array]: ...
 
     def find(self, chunk: Chunk, index: "Index", settings: Settings) -> Iterable[Match]: ...

@@ -9,7 +9,7 @@ import numpy as np
 from decontam_spark.config import Settings
 from decontam_spark.matchers.entries import Material
 from decontam_spark.matchers.fit import Fit, fit_entry
-from decontam_spark.matchers.gram_index import PLAIN, TEMPLATE, WEAK
+from decontam_spark.matchers.gram_index import PLAIN, TEMPLATE, WEAK, Grams
 from decontam_spark.matchers.index import Index
 from decontam_spark.matchers.match import NO_KEY, TEMPLATE_KEY, Chunk, Match
 from decontam_spark.matchers.parts import SPECIFIC_ALONE, find_support
@@ -47,7 +47,7 @@ class _Candidate(NamedTuple):
     held: Array  # numbers of hits
 
 
-def build(material: Material, settings: Settings) -> Mapping[str, Array]:
+def build(material: Material, grams: Grams, settings: Settings) -> Mapping[str, Array]:
     return {}  # its tables are the index's own, since other matchers and the reports use them too
 
 

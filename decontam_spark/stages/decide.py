@@ -43,9 +43,17 @@ class Leaks(NamedTuple):
 
 
 def decide(matcher: str, match: Match, index: Index, boilerplate: Boilerplate, settings: Settings) -> Verdict:
+    if match.score < settings.threshold(matcher):
+        return Verdict("below_threshold", [])
     if match.whole:
         return Verdict("leak", [(match.first, match.end)])
     keys = np.asarray(match.keys, np.int64)
+    if matcher != "ngram":
+        # Such a match stands for the item's n-grams that it resembles, and is as common as most of them.
+        common = boilerplate.holds(matcher, keys) | boilerplate.holds("ngram", keys)
+        return (
+            Verdict("boilerplate", []) if 2 * common.sum() > len(keys) else Verdict("leak", [(match.first, match.end)])
+        )
     common = boilerplate.holds(matcher, keys) | (keys == TEMPLATE_KEY)
     rare = np.flatnonzero((keys >= 0) & ~common)
     if not len(rare) or (settings.spare_generic and common.any() and len(rare) <= _CHANCE_WORDS):

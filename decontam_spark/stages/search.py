@@ -1,7 +1,7 @@
 """Run the matchers over some documents."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -26,11 +26,13 @@ def _in_chunk(chunk: Chunk, index: Index, settings: Settings) -> list[tuple[str,
     found: list[tuple[str, Match]] = []
     for name in settings.matchers:
         matches = list(matcher(name).find(chunk, index, settings))
-        if matches and found:  # a second matcher adds nothing where `ngram` has found the whole item
-            taken = np.zeros(len(chunk.tokens), bool)
-            for earlier, match in found:
-                taken[match.first : match.end] |= match.whole and earlier == "ngram"
-            matches = [match for match in matches if taken[match.first : match.end].mean() < 0.9]
+        if chunk.settled is not None:
+            matches = [match for match in matches if not chunk.settled[match.first : match.end].all()]
+        elif name == "ngram" and len(settings.matchers) > 1 and matches:
+            settled = np.zeros(len(chunk.tokens), bool)
+            for match in matches:
+                settled[match.first : match.end] |= match.whole
+            chunk = replace(chunk, settled=settled)
         found += [(name, match) for match in matches]
     return sorted(found, key=lambda pair: (pair[1].first, pair[1].end, pair[1].item))
 
