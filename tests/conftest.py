@@ -60,6 +60,19 @@ def cleaner(tmp_path):
 
 
 @pytest.fixture
+def leaks(cleaner):
+    """The leaks in each text, as the matched text."""
+
+    def leaks(items, *texts, **settings):
+        found = cleaner(*(items if isinstance(items, list) else [items]), **settings).clean(texts)
+        return [
+            [text[leak["start"] : leak["end"]] for leak in each.leaks] for text, each in zip(texts, found, strict=True)
+        ]
+
+    return leaks
+
+
+@pytest.fixture
 def cli(capsys):
     """Run the command line in this process; gives its status, standard output and standard error."""
     from decontam_spark.cli.main import main

@@ -20,6 +20,21 @@ ORCHARD = (
     "An orchard keeper grafts twelve quince trees every spring and sells a third of them at the autumn fair. "
     "How many remain after five years?"
 )
+TIDES = {
+    "question": "Which body chiefly causes ocean tides?",
+    "choices": ["Jupiter's gravity", "The Moon", "Solar wind", "Distant comets"],
+    "answer": "The Moon",
+}
+SPEECH = (
+    "We who mend the nets have never asked the sea for mercy, only for a fair wind and an honest scale. "
+    "Let the merchants keep their ledgers and their warm rooms above the quay, but let them not tell our children "
+    "that hunger is the will of heaven, when the salt barrels stand full behind their locked doors all winter."
+)
+SPEECH_ITEM = {
+    "question": f"{SPEECH}\nThe speaker most likely supported",
+    "choices": ["price controls on grain", "a fishermen's cooperative", "higher harbour dues", "naval expansion"],
+    "answer": "a fishermen's cooperative",
+}
 
 
 def filler(count, name="w"):
