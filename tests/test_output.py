@@ -3,9 +3,11 @@
 import datetime
 import json
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decontam_spark.matchers.index import read_index
 from tests.samples import FERRY, KILN, evidence, page, rows_by_file, snapshot, texts_of, write_corpus, write_shard
 
 
@@ -92,3 +94,12 @@ def test_the_closing_table_agrees_with_the_report(spark, cli, tmp_path, benchmar
     assert status == 0
     assert {"Documents in 3", "unchanged 1", "cut 1", "dropped 1", "[b]sums 2 0 2 2 2"} <= set(lines)
     assert "Scanning" in err and "notes\\x1b[2J.txt" in err and "\x1b" not in err
+
+
+def test_a_stored_index_is_mapped_and_never_copied(run, tmp_path):
+    write_corpus(tmp_path / "corpus", ["clean"])
+    run()
+    (path,) = (tmp_path / "out" / "_run" / "indexes").iterdir()
+    content = pa.py_buffer(path.read_bytes())
+    arrays = [array for array in read_index(content).arrays.values() if array.size]
+    assert arrays and all(np.shares_memory(array, np.frombuffer(content, np.uint8)) for array in arrays)

@@ -1,5 +1,6 @@
 """The benchmark index: named arrays in one Arrow file, which every worker on a machine maps and shares."""
 
+import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -145,7 +146,9 @@ def read_index(source: pa.Buffer | str, name: str = "") -> Index:
     arrays = {}
     for field, column in zip(batch.schema, batch.columns, strict=True):
         shape = tuple(map(int, field.metadata[b"shape"].split(b",")))
-        view = np.frombuffer(column[0].as_buffer(), field.metadata[b"dtype"].decode()).reshape(shape)
+        # Not by way of `column[0]`: a scalar is a copy.
+        view = np.frombuffer(column.buffers()[2] or b"", field.metadata[b"dtype"].decode(), math.prod(shape))
+        view = view.reshape(shape)
         view.flags.writeable = False
         arrays[field.name] = view
     return Index(header, arrays)
