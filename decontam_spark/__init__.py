@@ -7,13 +7,19 @@ from decontam_spark.errors import DecontamError, InputError
 from decontam_spark.version import __version__
 
 if TYPE_CHECKING:
-    from decontam_spark.api import run
+    from decontam_spark.api import decontaminate, run
     from decontam_spark.pipeline.clean import Result
     from decontam_spark.pipeline.memory import Cleaned, Decontaminator
 
-__all__ = ["Cleaned", "DecontamError", "Decontaminator", "InputError", "Result", "__version__", "run"]
+__all__ = ["Cleaned", "DecontamError", "Decontaminator", "InputError", "Result", "__version__", "decontaminate", "run"]
 
-_LATE = {"run": "api", "Result": "pipeline.clean", "Cleaned": "pipeline.memory", "Decontaminator": "pipeline.memory"}
+_LATE = {
+    "run": "api",
+    "decontaminate": "api",
+    "Result": "pipeline.clean",
+    "Cleaned": "pipeline.memory",
+    "Decontaminator": "pipeline.memory",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 
 from decontam_spark.config import load_settings
 from decontam_spark.pipeline.clean import Result, clean
+from decontam_spark.pipeline.plan import index_in_memory
+from decontam_spark.spark.frames import DataFrame, check_frame, clean_frame
 
 Location = str | os.PathLike[str]
 _log = logging.getLogger("decontam_spark")
@@ -39,3 +41,20 @@ def run(
     """
     chosen = load_settings(config, input=input, benchmark=benchmark, output=output, **settings)
     return clean(chosen, _LoggedProgress(), spark)
+
+
+def decontaminate(
+    df: DataFrame,
+    benchmark: Location | Sequence[Location] | None = None,
+    *,
+    config: Location | None = None,
+    **settings: Any,
+) -> DataFrame:
+    """The cleaned rows of a Spark DataFrame, in its own session. Settings are those of `run`.
+
+    `df` is evaluated now and checkpointed, so later changes to its source have no effect. No evidence is
+    written: `action="tag"` shows what would be cut.
+    """
+    chosen = load_settings(config, benchmark=benchmark, **settings)
+    check_frame(df, chosen)
+    return clean_frame(df, index_in_memory(chosen, _log.warning), chosen)

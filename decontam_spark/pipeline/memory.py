@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,18 +9,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.config import load_settings
 from decontam_spark.corpus.part import Batch
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.matchers.build import build_index
-from decontam_spark.pipeline.plan import warn_of_unprotected
-from decontam_spark.stages.count import Boilerplate, count_documents
+from decontam_spark.pipeline.plan import index_in_memory
+from decontam_spark.stages.batches import add_counts
+from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leak, decide_all
 from decontam_spark.stages.edit import tags
 from decontam_spark.stages.excise import plan_cuts
 from decontam_spark.stages.scan import scan_batch
-from decontam_spark.storage import Storage
 from decontam_spark.text.tokens import Texts, as_texts
 
 Location = str | os.PathLike[str]
@@ -47,9 +44,7 @@ class Decontaminator:
         self, benchmark: Location | Sequence[Location] | None = None, *, config: Location | None = None, **settings: Any
     ) -> None:
         self._settings = load_settings(config, benchmark=benchmark, **settings)
-        storage = Storage.from_environment(self._settings.s3_endpoint)
-        self._index = build_index(load_benchmarks(storage, self._settings.benchmark, _log.warning), self._settings)
-        warn_of_unprotected(self._index, _log.warning)
+        self._index = index_in_memory(self._settings, _log.warning)
 
     def clean(self, texts: Iterable[str]) -> list[Cleaned]:
         """One result for each text. Boilerplate is counted over the texts of this one call."""
@@ -63,10 +58,7 @@ class Decontaminator:
         index, settings = self._index, self._settings.model_copy(update={"id_column": None})
         documents = as_texts(rows["text"])
         matches = scan_batch(Batch(rows, np.arange(len(rows))), documents, index, settings)
-        counts: dict[str, Counter[int]] = defaultdict(Counter)
-        for (matcher, _), some in count_documents(matches):
-            counts[matcher].update(some)
-        boilerplate = Boilerplate.of(counts, settings.max_docs, len(index.grams.id))
+        boilerplate = Boilerplate.of(add_counts([matches]), settings.max_docs, len(index.grams.id))
         leaks = decide_all(matches, index, boilerplate, settings)[1].by_row
         return [
             self._edited(text, documents.document(row), leaks[row]) if row in leaks else Cleaned((text,))

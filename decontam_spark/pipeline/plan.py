@@ -79,3 +79,11 @@ def warn_of_unprotected(index: Index, warn: Callable[[str], None]) -> None:
         if reasons := unprotected[info.name]:
             why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             warn(f"{info.name}: {reasons.total()} of {info.items} items cannot be protected ({why}).")
+
+
+def index_in_memory(settings: Settings, warn: Callable[[str], None]) -> Index:
+    """For callers that have no output to keep it in."""
+    storage = Storage.from_environment(settings.s3_endpoint)
+    index = build_index(load_benchmarks(storage, settings.benchmark, warn), settings)
+    warn_of_unprotected(index, warn)
+    return index

@@ -77,19 +77,27 @@ def _start(master: str | None) -> SparkContext:
 
 
 @contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """PySpark warns about the version of pandas even where, as here, none is used."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield
+
+
+def context_of(session: Any) -> SparkContext:
+    try:
+        return session.sparkContext
+    except Exception:
+        raise InputError("This needs a classic SparkSession, not Spark Connect. Use spark-submit.") from None
+
+
+@contextmanager
 def spark_context(master: str | None, session: Any = None) -> Iterator[SparkContext]:
-    if session is not None:
-        try:
-            borrowed = session.sparkContext
-        except Exception:
-            raise InputError("This needs a classic SparkSession, not Spark Connect. Use spark-submit.") from None
-    else:
-        borrowed = SparkContext._active_spark_context
+    borrowed = SparkContext._active_spark_context if session is None else context_of(session)
     if borrowed is not None:
         yield borrowed
         return
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # none is used
+    with without_pandas_warning():
         context = _start(master)
         try:
             yield context

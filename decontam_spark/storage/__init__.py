@@ -55,7 +55,7 @@ def canonical(location: str) -> str:
     name, rest = scheme[1].lower(), location[scheme.end() :]
     if name == "file":
         return os.path.abspath(unquote(rest))
-    if re.match(r"[^/@]*:[^@]*@", rest):
+    if re.match(r"[^/@]*:[^@]*@", rest) or re.search(r"[?&](sig|[\w-]*(key|token|secret|signature)\w*)=", rest, re.I):
         raise InputError(f"A {name}:// address holds credentials. Put them in the environment instead.")
     return f"{'s3' if name in ('s3a', 's3n') else name}://{rest.rstrip('/')}"
 

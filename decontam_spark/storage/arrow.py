@@ -33,6 +33,14 @@ def _resolve(uri: str) -> tuple[Any, str]:
     return system, posixpath.join(base, path)
 
 
+def _move(system: Any, source: str, target: str) -> None:
+    try:
+        system.move(source, target)
+    except NotImplementedError:  # Azure without hierarchical names, where a copy appears whole
+        system.copy_file(source, target)
+        system.delete_file(source)
+
+
 class ArrowFiles:
     def stat(self, uri: str) -> FileInfo | None:
         system, path = _resolve(uri)
@@ -65,7 +73,7 @@ class ArrowFiles:
         partial = f"{folder}/.{uuid.uuid4().hex}.tmp"
         with local.open("rb") as source, system.open_output_stream(partial, compression=None) as target:
             shutil.copyfileobj(source, target, 1 << 23)
-        system.move(partial, path)
+        _move(system, partial, path)
 
     def create(self, uri: str, content: bytes) -> bool:
         """Not atomic here; the lock makes up for it by looking again after it writes."""
@@ -80,7 +88,7 @@ class ArrowFiles:
     def move(self, source: str, target: str) -> None:
         system, path = _resolve(target)
         system.create_dir(posixpath.dirname(path))
-        system.move(_resolve(source)[1], path)
+        _move(system, _resolve(source)[1], path)
 
     def delete(self, uri: str) -> None:
         system, path = _resolve(uri)

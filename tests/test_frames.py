@@ -1,0 +1,55 @@
+"""`decontaminate(df)`."""
+
+import datetime
+import random
+
+import pytest
+from pyspark.sql import SparkSession, functions
+
+from decontam_spark import InputError, decontaminate
+from tests.samples import FERRY, KILN, page, rows_by_file, write_mixed_corpus
+
+pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet")
+
+
+@pytest.fixture
+def session(spark):
+    return SparkSession(spark)
+
+
+@pytest.mark.parametrize("action", ["excise", "tag"])
+def test_the_rows_are_those_of_the_file_job(session, run, benchmark, tmp_path, action):
+    frame = session.read.parquet(str(write_mixed_corpus(tmp_path / "corpus"))).repartition(3)
+    cleaned = decontaminate(frame, benchmark, id_column="doc", action=action)
+    expected = [row for rows in rows_by_file(run(id_column="doc", action=action).output).values() for row in rows]
+    assert [row.asDict(True) for row in cleaned.orderBy("doc").collect()] == sorted(
+        expected, key=lambda row: row["doc"]
+    )
+
+
+def test_other_columns_keep_their_types_and_values(session, benchmark):
+    rest = (datetime.datetime(2020, 1, 2, 3), {"a": [1, 2]})
+    frame = session.createDataFrame(
+        [(1, page(FERRY), *rest), (2, None, *rest), (3, KILN, *rest)],
+        "n int not null, text string, seen timestamp, meta map<string, array<int>>",
+    )
+    cleaned = decontaminate(frame, benchmark)
+    assert cleaned.schema == frame.schema
+    assert [(row.n, row.seen, row.meta) for row in cleaned.collect()] == [(1, *rest), (1, *rest), (2, *rest)]
+
+
+def test_a_frame_that_differs_at_each_evaluation_is_pinned(session, benchmark):
+    draw = functions.udf(lambda: random.SystemRandom().choice([FERRY, "clean"])).asNondeterministic()
+    cleaned = decontaminate(session.range(60, numPartitions=2).withColumn("text", draw()), benchmark)
+    rows = cleaned.collect()
+    assert {row.text for row in rows} == {"clean"} and rows == cleaned.collect()
+
+
+def test_what_cannot_be_cleaned_is_refused(session, benchmark):
+    for frame, message in [
+        (session.range(1), "no column 'text'"),
+        (session.readStream.format("rate").load(), "stream"),
+        ([FERRY], "needs a Spark DataFrame"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            decontaminate(frame, benchmark)
