@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import decontam_spark
-from tests.samples import FERRY, KILN, write_benchmark
+from tests.samples import FERRY, KILN, outcome, write_benchmark
 from tests.servers import s3_server
 
 # Before any client starts, so that none can find real credentials or leave this machine.
@@ -49,6 +49,12 @@ def run(spark, tmp_path, benchmark):
         return decontam_spark.run(**places | settings)
 
     return run
+
+
+@pytest.fixture
+def undisturbed(run, tmp_path):
+    """The outcome of a run from scratch over the corpus as it now is."""
+    return lambda **settings: outcome(run(**settings, output=tmp_path / uuid.uuid4().hex).output)
 
 
 @pytest.fixture

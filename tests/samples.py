@@ -65,6 +65,22 @@ def write_corpus(folder, *shards):
     return folder
 
 
+def write_mixed_corpus(folder, shards=6):
+    """Leaks, clean rows, and an opening that is boilerplate only when all shards are counted together."""
+    opening = " ".join(KILN.split()[:15])
+    return write_corpus(folder, *([page(FERRY, name=f"s{n}"), f"clean {n}", opening, opening] for n in range(shards)))
+
+
+def outcome(output):
+    """Everything about an output that must not depend on how the run went."""
+    listed = json.loads((Path(output) / "_SUCCESS").read_text())["files"]
+    rows = rows_by_file(output)
+    assert {file["path"]: file["rows"] for file in listed} == {f"data/{name}": len(rows[name]) for name in rows}
+    assert all((Path(output) / file["path"]).stat().st_size == file["size"] for file in listed)
+    tables = [sorted(evidence(output, table), key=str) for table in ("matches", "cuts", "boilerplate", "items")]
+    return rows, findings(output), tables
+
+
 def rows_by_file(output):
     data = Path(output) / "data"
     return {

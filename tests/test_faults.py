@@ -1,0 +1,125 @@
+"""Whatever goes wrong, repeating the command ends in the rows and counts of an undisturbed run."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from decontam_spark import DecontamError
+from decontam_spark.pipeline import clean
+from decontam_spark.storage import Storage
+from tests import faults
+from tests.samples import KILN, ROOT, outcome, page, rows_by_file, write_mixed_corpus, write_shard
+from tests.servers import wait_until
+
+
+@pytest.fixture(autouse=True)
+def corpus(tmp_path):
+    return write_mixed_corpus(tmp_path / "corpus")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("stage", "sign"),
+    [
+        ("index", "settings.json"),
+        ("scan", "scans/*.scan"),
+        ("count", None),
+        ("rewrite", "receipts/*.receipt"),
+        ("publish", ""),
+    ],
+)
+def test_sigkill_of_the_driver(run, undisturbed, corpus, benchmark, tmp_path, stage, sign):
+    write_mixed_corpus(corpus, 12)
+    output = tmp_path / "out"
+    arguments = ["run", "--input", corpus, "--benchmark", benchmark, "--output", output, "--partitions", "12"]
+    command = [sys.executable, "-m", "tests.faults", *arguments, "--master", "local[1]"]
+    driver = subprocess.Popen(command, cwd=ROOT, start_new_session=True, stderr=subprocess.DEVNULL)
+    try:
+        if stage != "publish":
+            wait_until(lambda: len(list(output.glob(f"_run/{sign or 'scans/*.scan'}"))) >= (1 if sign else 12))
+            driver.kill()
+        assert driver.wait(120) == -signal.SIGKILL
+        assert not (output / "_SUCCESS").exists()
+        expected = undisturbed()
+        assert all(rows == expected[0][name] for name, rows in rows_by_file(output).items())
+        scans, receipts = (len(list(output.glob(f"_run/{kind}s/*.{kind}"))) for kind in ("scan", "receipt"))
+        work = run().report.work
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(driver.pid, signal.SIGKILL)
+    assert (work.parts_scanned, work.parts_written) == (12 - scans, 12 - receipts)
+    assert outcome(output) == expected
+
+
+@pytest.mark.parametrize("victim", ["_run/manifest.json", "data/part-0.parquet", "report.json", "_SUCCESS"])
+def test_a_crash_while_an_update_is_published(run, undisturbed, corpus, tmp_path, monkeypatch, victim):
+    def move(self, source, target):
+        if target.endswith(victim):
+            raise KeyboardInterrupt
+        real(self, source, target)
+
+    run()
+    (corpus / "part-5.parquet").unlink()
+    write_shard(corpus / "part-0.parquet", [page(KILN)], doc=["new"])
+    real = Storage.move
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(Storage, "move", move)
+        run()
+    assert not (tmp_path / "out" / "_SUCCESS").exists()
+    assert outcome(run().output) == undisturbed()
+
+
+def test_a_task_that_raises_mid_write(run, undisturbed, tmp_path, monkeypatch):
+    expected = undisturbed()
+    monkeypatch.setattr(clean.tasks, "rewrite_task", partial(faults.raising_mid_write, tmp_path / "raised"))
+    assert outcome(run().output) == expected
+    assert (tmp_path / "raised").exists()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk(run, undisturbed, tmp_path, monkeypatch):
+    with monkeypatch.context() as patched, pytest.raises(DecontamError, match=r"Cannot write .*No space left"):
+        patched.setattr(clean.tasks, "rewrite_task", faults.on_a_full_disk)
+        run()
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["_run"]
+    result = run()
+    assert (result.report.work.parts_scanned, outcome(result.output)) == (0, undisturbed())
+
+
+@pytest.mark.slow
+def test_s3_errors_are_retried(run, undisturbed, corpus, bucket, s3_endpoint, tmp_path):
+    bucket.upload(corpus, "raw")
+    with faults.flaky_proxy(s3_endpoint) as (endpoint, injected):
+        run(input=f"{bucket.uri}/raw", output=f"{bucket.uri}/out", s3_endpoint=endpoint)
+    assert len(injected) == 5 and min(injected.values()) > 2
+    assert outcome(bucket.download("out", tmp_path / "fetched")) == undisturbed()
+
+
+def test_a_shard_that_changes_between_the_passes_is_never_cut(run, undisturbed, corpus, tmp_path, monkeypatch):
+    def rewrite(*arguments):
+        write_shard(corpus / "part-1.parquet", ["a", page(KILN), "b", "c"], doc=list("wxyz"))
+        return real(*arguments)
+
+    real = clean._rewrite
+    with (
+        monkeypatch.context() as patched,
+        pytest.raises(DecontamError, match=r"part-1\.parquet changed during the run"),
+    ):
+        patched.setattr(clean, "_rewrite", rewrite)
+        run()
+    assert not (tmp_path / "out" / "data").exists()
+    assert outcome(run().output) == undisturbed()
+
+
+def test_damaged_state_and_output_are_made_again(run, undisturbed, tmp_path):
+    output = Path(run().output)
+    for pattern in ("_run/scans/*", "_run/receipts/*", "_run/indexes/*", "data/*"):
+        path = min(output.glob(pattern))
+        path.write_bytes(path.read_bytes()[:20])
+    assert outcome(run().output) == undisturbed()
