@@ -3,15 +3,14 @@
 python scripts/bench/kernel.py CORPUS BENCHMARKS
 """
 
-import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from workload import median_seconds
 
 from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.config import Settings, load_settings
@@ -20,19 +19,6 @@ from decontam_spark.matchers.index import Index
 from decontam_spark.stages.search import search
 from decontam_spark.storage import Storage
 from decontam_spark.text.tokens import as_texts
-
-
-def median_seconds(
-    *jobs: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
-) -> list[float]:
-    """The jobs take turns, so that a slow minute slows them all. The first round only warms up."""
-    seconds: list[list[float]] = [[] for _ in jobs]
-    for _ in range(rounds + 1):
-        for job, times in zip(jobs, seconds, strict=True):
-            began = clock()
-            job()
-            times.append(clock() - began)
-    return [statistics.median(times[1:]) for times in seconds]
 
 
 def copy_shard(shard: Path, folder: Path) -> None:

@@ -1,0 +1,77 @@
+"""Memory for a large index, and the driver's cost for many shards. Needs Linux.
+
+python scripts/bench/scale.py
+"""
+
+import multiprocessing
+import re
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from workload import questions_with, random_texts, write_questions
+
+import decontam_spark
+from decontam_spark.spark.context import spark_context
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def status_mb(name: str) -> float:
+    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+
+def worker_memory(folder: Path, ngrams: int) -> tuple[float, float, float]:
+    """The most anonymous memory that a worker holds after a run, the index's size, and the driver's peak."""
+    questions = questions_with(ngrams)
+    benchmark = write_questions(folder / f"{ngrams}.jsonl", questions)
+    for shard in range(4):
+        texts = random_texts(2000, 1000, seed=10 + shard) + questions[shard:100:4]
+        pq.write_table(pa.table({"text": texts}), folder / "corpus" / f"{shard}.parquet")
+    with spark_context("local[2]") as context:
+        result = decontam_spark.run(folder / "corpus", benchmark, folder / str(ngrams))
+        assert result.report.documents.dropped == 100
+        private = context.parallelize(range(8), 8).map(lambda _: Path("/proc/self/status").read_text()).collect()
+    most = max(int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) for status in private) / 1000
+    return most, next(Path(result.output).glob("_run/indexes/*")).stat().st_size / 1e6, status_mb("VmHWM")
+
+
+def driver_cost(folder: Path, shards: int) -> tuple[float, float, float]:
+    """The driver's CPU seconds and peak memory for a first run, and the wall time of one with nothing new."""
+    corpus, questions = folder / f"shards-{shards}", questions_with(2_000_000 // 100)
+    corpus.mkdir()
+    for shard, text in enumerate(random_texts(shards, 50, seed=2)):
+        texts = [text, questions[shard % len(questions)]]
+        pq.write_table(pa.table({"text": texts}), corpus / f"{shard}.parquet")
+    places = corpus, write_questions(folder / "small.jsonl", questions), folder / f"out-{shards}"
+    with spark_context("local[2]"):
+        began = time.process_time()
+        assert decontam_spark.run(*places).report.documents.dropped == shards
+        seconds, began = time.process_time() - began, time.monotonic()
+        assert decontam_spark.run(*places).up_to_date
+        return seconds, status_mb("VmHWM"), time.monotonic() - began
+
+
+def main(folder: Path) -> None:
+    (folder / "corpus").mkdir()
+    print("N-grams     Index MB  Private MB per worker  Driver peak MB")
+    for ngrams in (20_000, 20_000_000):
+        private, size, driver = apart(worker_memory, folder, ngrams)
+        print(f"{ngrams:>10,}  {size:8.0f}  {private:21.0f}  {driver:14.0f}", flush=True)
+    print("Shards  Driver CPU s  Driver peak MB  Wall s with nothing new")
+    for shards in (100, 2500, 5000, 10_000):
+        seconds, memory, again = apart(driver_cost, folder, shards)
+        print(f"{shards:>6,}  {seconds:12.1f}  {memory:14.0f}  {again:23.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
