@@ -1,7 +1,8 @@
 """The small records that every layer shares."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
@@ -53,6 +54,8 @@ class Benchmark:
     source: str
     items: tuple[Item, ...]
     revision: str | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)  # the field that each part was read from
+    records: Sequence[Mapping[str, Any]] = ()  # each item's row, as its file has it
 
     @cached_property
     def info(self) -> BenchmarkInfo:

@@ -1,50 +1,126 @@
 """What a `--benchmark` value means."""
 
-import json
-from collections.abc import Callable, Sequence
+import difflib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
+from decontam_spark.benchmarks.catalogue import catalogue
+from decontam_spark.benchmarks.fields import Given, is_question
+from decontam_spark.benchmarks.hub import fetch, parse_address
+from decontam_spark.benchmarks.items import Draft, read_items
+from decontam_spark.benchmarks.tables import read_rows, stem_of
 from decontam_spark.errors import InputError
-from decontam_spark.records import Benchmark, FileInfo, Item
-from decontam_spark.storage import Storage
-from decontam_spark.storage.patterns import expand
+from decontam_spark.records import Benchmark, Item
+from decontam_spark.storage import Storage, canonical
+from decontam_spark.storage.patterns import expand, is_companion, is_hidden
+
+Warn = Callable[[str], None]
+_SPLIT_NAMES = ("test", "dev", "validation", "val", "train", "data", "dataset")
 
 
-def _items(storage: Storage, name: str, files: Sequence[FileInfo]) -> tuple[Item, ...]:
-    items: list[Item] = []
-    for file in files:
-        for number, line in enumerate((storage.read(file.uri) or b"").splitlines(), 1):
-            if not line.strip():
-                continue
-            try:
-                row = json.loads(line)
-                question = row["question"] if "question" in row else row["text"]
-            except (ValueError, KeyError, TypeError):
-                raise InputError(
-                    f"{file.uri}, line {number} is not a JSON object with `question` or `text`. Correct it."
-                ) from None
-            choices, answer = tuple(map(str, row.get("choices") or ())), row.get("answer", "")
-            if choices and isinstance(answer, int) and 0 <= answer < len(choices):
-                answer = choices[answer]
-            items.append(Item(name, str(row.get("id", len(items))), len(items), question, choices, str(answer)))
-    if not items:
-        raise InputError(f"The benchmark {name} has no items. Check the path given to --benchmark.")
-    return tuple(items)
+@dataclass(frozen=True)
+class _Located:
+    name: str
+    source: str
+    files: tuple[str, ...]
+    revision: str | None = None
+    fields: Given = field(default_factory=dict)
+    expected_rows: int = 0
 
 
-def load_benchmarks(storage: Storage, sources: Sequence[str], warn: Callable[[str], None]) -> list[Benchmark]:
-    """The benchmarks that these sources name, in order of name."""
+def _from_catalogue(names: Sequence[str], warn: Warn) -> Iterator[_Located]:
+    for name in names:
+        listed = catalogue().benchmarks[name]
+        files, revision = fetch(listed.source, warn)
+        yield _Located(name, f"hf://{listed.source.repo}", tuple(files), revision, listed.fields, listed.rows)
+
+
+def _not_found(location: str) -> InputError:
+    close = difflib.get_close_matches(location.lower(), [*catalogue().benchmarks, *catalogue().suites], 1, 0.7)
+    remedy = f"Did you mean {close[0]}?" if close else "Check the path; `decontam benchmarks` lists the known names."
+    return InputError(f"There is no benchmark at {location}. {remedy}")
+
+
+def _locate(storage: Storage, source: str, warn: Warn) -> list[_Located]:
+    name, location = "", source
+    if "=" in source.partition("/")[0] and not expand(storage, source).files:
+        name, _, location = source.partition("=")
+    if location.startswith("hf://"):
+        files, revision = fetch(parse_address(location), warn)
+        return [_Located(name or location[5:].removeprefix("datasets/"), location, tuple(files), revision)]
+    if not location:
+        raise InputError("--benchmark is empty. Give it a name, a file or a folder.")
+    listing = expand(storage, location)
+    by_name = {listing.name(file): file.uri for file in listing.files}
+    usable = [
+        each
+        for each in by_name
+        if listing.is_file or (stem_of(each) and not is_hidden(each) and not is_companion(each))
+    ]
+    if not usable and (names := catalogue().names_for(location)):
+        found = list(_from_catalogue(names, warn))
+        return [replace(found[0], name=name)] if name and len(found) == 1 else found
+    if not usable:
+        raise _not_found(location)
+    if unread := [each for each in by_name if each not in usable and not is_companion(each)]:
+        warn(f"Not read as benchmarks, from {location}: {', '.join(unread[:10])}.")
+    if name:
+        return [_Located(name, canonical(location), tuple(by_name[each] for each in usable))]
+    stems = [stem_of(each) or each for each in usable]
+    names = [stem if stems.count(stem) == 1 else each for stem, each in zip(stems, usable, strict=True)]
+    folder = listing.root.rpartition("/")[2]
+    return [
+        _Located(f"{folder}/{name}" if name.lower() in _SPLIT_NAMES else name, by_name[each], (by_name[each],))
+        for name, each in zip(names, usable, strict=True)
+    ]
+
+
+def _load(storage: Storage, located: _Located, given: Given, warn: Warn) -> Benchmark:
+    records: list[dict[str, Any]] = []
+    drafts: list[Draft] = []
+    mapping: dict[str, str] = {}
+    for uri in located.files:
+        rows = read_rows(storage.read(uri) or b"", uri, partial(is_question, given=given), warn)
+        some, fields = read_items(rows, given, uri, warn)
+        records, drafts, mapping = records + rows, drafts + some, mapping or fields
+    if not any(draft.question.strip() for draft in drafts):
+        raise InputError(f"The benchmark {located.name} has no items. Check the path given to --benchmark.")
+    if located.expected_rows not in (0, len(drafts)):
+        warn(f"{located.name} has {len(drafts)} items, where {located.expected_rows} were published.")
+    own_ids = len({draft.id for draft in drafts} - {""}) == len(drafts)
+    if not own_ids:
+        mapping.pop("id", None)
+    items = tuple(
+        Item(
+            located.name,
+            draft.id if own_ids else str(row),
+            row,
+            draft.question,
+            draft.choices,
+            draft.answer,
+            draft.passage,
+        )
+        for row, draft in enumerate(drafts)
+    )
+    return Benchmark(located.name, located.source, items, located.revision, mapping, records)
+
+
+def load_benchmarks(
+    storage: Storage, sources: Sequence[str], warn: Warn, fields: Mapping[str, Given] | None = None
+) -> list[Benchmark]:
+    """The benchmarks that these sources name, in order of name. `fields` are by benchmark, or "*" for all."""
     if not sources:
-        raise InputError("There is nothing to look for. Give --benchmark a file or a folder.")
-    found: dict[str, Benchmark] = {}
-    for source in sources:
-        name, _, location = source.partition("=") if "=" in source.split("/")[0] else ("", "", source)
-        listing = expand(storage, location)
-        files = [file for file in listing.files if file.uri.endswith(".jsonl")]
-        if not files:
-            raise InputError(f"There is no benchmark at {location}. Give --benchmark JSON Lines files.")
-        groups = {name: files} if name else {listing.name(file).removesuffix(".jsonl"): [file] for file in files}
-        for each, group in groups.items():
-            if each in found:
-                raise InputError(f"Two benchmarks are called {each}. Name one with --benchmark NAME=PATH.")
-            found[each] = Benchmark(each, location, _items(storage, each, group))
-    return [found[name] for name in sorted(found)]
+        raise InputError("There is nothing to look for. Give --benchmark a name, a file or a folder.")
+    found: dict[str, _Located] = {}
+    for located in (each for source in sources for each in _locate(storage, source, warn)):
+        if found.setdefault(located.name, located) != located:
+            raise InputError(f"Two benchmarks are called {located.name}. Name one with --benchmark NAME=PATH.")
+    fields = fields or {}
+    if unknown := fields.keys() - {"*", *found}:
+        raise InputError(f"--fields names {min(unknown)}, which is not among the benchmarks: {', '.join(found)}.")
+    return [
+        _load(storage, found[name], {**found[name].fields, **fields.get("*", {}), **fields.get(name, {})}, warn)
+        for name in sorted(found)
+    ]

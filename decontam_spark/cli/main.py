@@ -1,18 +1,19 @@
 """`decontam`: the table of commands, and the exit status."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from decontam_spark.cli import run
+from decontam_spark.cli import benchmarks, run
 from decontam_spark.cli.terminal import say
 from decontam_spark.errors import DecontamError
 from decontam_spark.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (run.run,):
+for command in (run.run, benchmarks.benchmarks, benchmarks.index):
     app.command()(command)
 
 
@@ -36,6 +37,8 @@ def _fail(message: str) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # under cron, the locale may be ASCII
     try:
         return int(app(arguments, prog_name="decontam", standalone_mode=False) or 0)
     except DecontamError as error:

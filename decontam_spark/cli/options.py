@@ -20,13 +20,21 @@ _PANELS = {
     "decide": "Deciding and cutting",
     "execution": "Running",
 }
-_METAVARS = {"input": "PATH", "benchmark": "SOURCE", "output": "PATH", "master": "URL", "s3_endpoint": "URL"}
+_METAVARS = {
+    "input": "PATH",
+    "benchmark": "SOURCE",
+    "output": "PATH",
+    "master": "URL",
+    "s3_endpoint": "URL",
+    "index": "PATH",
+    "fields": "PART=FIELD",
+}
 
 
 def _parameter(name: str) -> inspect.Parameter:
     field = Settings.model_fields[name]
     kind: Any = field.annotation if field.annotation in (bool, int, float) else str
-    if field.annotation == tuple[str, ...]:
+    if field.annotation == tuple[str, ...] or name == "fields":
         kind = list[str]
     names, default = flag(name), field.default
     if default is True:

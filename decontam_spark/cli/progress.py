@@ -8,7 +8,7 @@ from typing import Self
 from rich.filesize import decimal
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from decontam_spark.cli.terminal import console, say
+from decontam_spark.cli.terminal import console, say, warn
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -58,4 +58,4 @@ class TerminalProgress:
             say(f"{self._name}: {pace}", stderr=True)
 
     def warn(self, message: str) -> None:
-        say(f"warning: {message}", "yellow", stderr=True)
+        warn(message)

@@ -26,6 +26,15 @@ def say(text: str = "", style: str = "", stderr: bool = False) -> None:
     console(stderr).print(Text(printable(text), style), soft_wrap=True)
 
 
+def warn(message: str) -> None:
+    say(f"warning: {message}", "yellow", stderr=True)
+
+
+def clipped(text: str, most: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
 def show_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], left: int = 1) -> None:
     """Columns after the first `left` are aligned as numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False, pad_edge=False)

@@ -78,3 +78,10 @@ def build_index(benchmarks: Sequence[Benchmark], settings: Settings) -> Index:
     sink = pa.BufferOutputStream()
     write_index(Index(index_header(benchmarks, settings), arrays), sink)
     return read_index(sink.getvalue())
+
+
+def without_text(index: Index) -> Index:
+    """The hashes, and the items' ids. Only `ngram` can work from these."""
+    items = [Item(row["benchmark"], row["id"], row["row"], "") for row in index.items.select([0, 1, 2]).to_pylist()]
+    header = index.header.model_copy(update={"has_text": False, "id": fingerprint(index.header.id, "hashes only")})
+    return Index(header, {**index.arrays, "items": _item_table(items, index.items["unprotected"].to_pylist())})

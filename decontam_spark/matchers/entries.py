@@ -16,10 +16,10 @@ from decontam_spark.config import Settings
 from decontam_spark.matchers.specificity import token_classes
 from decontam_spark.records import Array, Item
 from decontam_spark.text.alphabet import END
-from decontam_spark.text.tokens import Tokens, as_texts, from_hashes, tokenise
+from decontam_spark.text.options import split_options
+from decontam_spark.text.tokens import Tokens, as_texts, from_hashes, running_weights, tokenise
 
 PASSAGE, QUESTION, CHOICE, ANSWER = range(4)
-_INLINE_OPTION = re.compile(r"(?:^|\n)[ \t]*(?:\(([A-Ja-j])\)|\[([A-J])\]|([A-Ja-j])[.)])[ \t]")
 
 
 class Entries(NamedTuple):
@@ -45,23 +45,10 @@ class Material:
 
     @cached_property
     def lengths(self) -> Array:
-        return self.tokens.lengths()
+        return running_weights(self.tokens.kinds)
 
     def entry_at(self, positions: Array) -> Array:
         return np.searchsorted(self.entries.start, positions, "right") - 1
-
-
-def _without_inline_options(item: Item) -> Item | None:
-    """Split off options that the file keeps inside the question, as JEEBench and BBH do."""
-    labels = list(_INLINE_OPTION.finditer(item.question))
-    letters = "".join((label[1] or label[2] or label[3]).lower() for label in labels)
-    first = letters.rfind("a")
-    if first < 0 or len(letters) - first < 3 or not "abcdefghij".startswith(letters[first:]):
-        return None
-    labels = labels[first:]
-    ends = [label.start() for label in labels[1:]] + [len(item.question)]
-    choices = tuple(item.question[label.end() : end] for label, end in zip(labels, ends, strict=True))
-    return replace(item, question=item.question[: labels[0].start()], choices=choices)
 
 
 def _layouts(item: Item, settings: Settings) -> Iterator[Item]:
@@ -69,8 +56,9 @@ def _layouts(item: Item, settings: Settings) -> Iterator[Item]:
     if not settings.whole_items:
         return
     if not item.choices:
-        if split := _without_inline_options(item):
-            yield split
+        question, choices = split_options(item.question)
+        if choices:
+            yield replace(item, question=question, choices=choices)
         return
     # MMLU keeps passages inside the question. A page may show only the last line, too short for an n-gram.
     above, _, last_line = item.question.strip().rpartition("\n")

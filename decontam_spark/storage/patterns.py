@@ -8,6 +8,17 @@ from decontam_spark.records import FileInfo
 from decontam_spark.storage import Storage, canonical
 
 _WILD = re.compile(r"[*?\[]")
+_COMPANIONS = (".md", ".crc", ".md5", ".sha1", ".sha256", ".sha512", "sums", "sums.txt", ".metadata", ".lock")
+_COMPANION_STEMS = (
+    "readme",
+    "license",
+    "licence",
+    "checksum",
+    "checksums",
+    "dataset_info",
+    "dataset_infos",
+    "manifest",
+)
 
 
 @dataclass(frozen=True)
@@ -43,3 +54,14 @@ def expand(storage: Storage, location: str) -> Listing:
     below = Listing(root, storage.walk(root or "/"))
     found = [file for file in below.files if matches(pattern, below.name(file).split("/"))]
     return Listing(root, found, pattern=pattern)
+
+
+def is_hidden(name: str) -> bool:
+    """Spark's rule, which keeps out `_temporary/` and the like."""
+    return any(segment.startswith(("_", ".")) and "=" not in segment for segment in name.split("/"))
+
+
+def is_companion(name: str) -> bool:
+    """Marker files, checksums and notes, which lie beside data and are not data."""
+    last = name.rpartition("/")[2].lower()
+    return is_hidden(name) or last.endswith(_COMPANIONS) or last.partition(".")[0] in _COMPANION_STEMS

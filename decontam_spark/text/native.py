@@ -143,3 +143,14 @@ def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup:
         openers = builder.or_(openers, builder.bitcast(_compare(builder, block, "==", opener), I64))
     beyond = builder.bitcast(_compare(builder, block, ">=", 0x80), I64)
     return builder.or_(beyond, builder.select(markup, openers, I64(0)))
+
+
+@_operation(types.uint64, None, types.int64)
+def json_marks(builder: Any, array: Any, at: Any) -> Any:
+    """One bit for each quote, backslash, newline, bracket and brace of a block."""
+    block = _bytes(builder, array, at, BLOCK)
+    braces, marks = builder.or_(block, _each(block, 0x20)), I64(0)
+    for vector, wanted in ((block, b'"\\\n'), (braces, b"{}")):
+        for byte in wanted:
+            marks = builder.or_(marks, builder.bitcast(_compare(builder, vector, "==", byte), I64))
+    return marks

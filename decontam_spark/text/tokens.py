@@ -49,7 +49,7 @@ class Texts:
 
     def decode(self, start: int, end: int) -> str:
         """A range of bytes as text, less any character that the range cuts through."""
-        return self.data[start:end].tobytes().decode(errors="ignore")
+        return str(self.data[start:end].data, "utf-8", "ignore")
 
     def chunks(self) -> Iterator[tuple[int, "Texts"]]:
         """Runs of whole documents, each with the number of its first."""
@@ -98,11 +98,12 @@ class Tokens:
         prefix = self.prefix[start : None if end is None else end + 1]
         return prefix[1:] - prefix[:-1] * BASE
 
-    def lengths(self) -> Array:
-        """The weight of the first i tokens, for every i (see alphabet.WORD)."""
-        lengths = np.zeros(len(self) + 1, np.int64)
-        lengths[1:] = WEIGHTS[self.kinds]
-        return np.cumsum(lengths, out=lengths)
+
+def running_weights(kinds: Array) -> Array:
+    """The weight of the first i tokens, for every i (see alphabet.WORD)."""
+    lengths = np.zeros(len(kinds) + 1, np.int64)
+    lengths[1:] = WEIGHTS[kinds]
+    return np.cumsum(lengths, out=lengths)
 
 
 @inlined

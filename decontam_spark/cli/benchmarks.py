@@ -1,0 +1,74 @@
+"""The commands that look at benchmarks, and index them."""
+
+from typing import Annotated, Any
+
+import typer
+
+from decontam_spark.cli.options import Config, with_settings
+from decontam_spark.cli.terminal import clipped, say, show_table, warn
+from decontam_spark.config import Settings, load_settings, setting_names
+
+
+def _show_catalogue() -> None:
+    from decontam_spark.benchmarks.catalogue import catalogue
+
+    rows = [
+        (name, listed.source.repo + " (gated)" * listed.gated, listed.source.split, listed.rows)
+        for name, listed in sorted(catalogue().benchmarks.items())
+    ]
+    show_table(["Name", "Hugging Face data set", "Split", "Items"], rows, left=3)
+    for name, members in catalogue().suites.items():
+        say(f"{name} stands for: {', '.join(members)}")
+    say("Any other: hf://OWNER/NAME[/CONFIG[/SPLIT]], or a file of your own.")
+
+
+def _show_sources(settings: Settings, samples: int) -> None:
+    from decontam_spark.benchmarks.sources import load_benchmarks
+    from decontam_spark.matchers.build import build_index
+    from decontam_spark.storage import Storage
+
+    loaded = load_benchmarks(Storage.from_environment(settings.s3_endpoint), settings.benchmark, warn, settings.fields)
+    index = build_index(loaded, settings.model_copy(update={"matchers": ("ngram",)}))
+    unprotected = index.unprotected()
+    for benchmark in loaded:
+        say(f"{benchmark.name}: {len(benchmark.items):,} items", "bold")
+        say("  Fields: " + "; ".join(f"{part} = {names}" for part, names in benchmark.fields.items()))
+        for item in benchmark.items[:samples]:
+            say(f"  Item {item.id}")
+            parts = {"passage": item.passage, "question": item.question, "choices": " | ".join(item.choices)}
+            for part, text in (parts | {"answer": item.answer}).items():
+                if text:
+                    say(f"    {part + ':':10}{clipped(text, 200)}")
+        reasons = unprotected[benchmark.name]
+        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+        say(f"  Cannot be protected: {reasons.total():,}{f' ({why})' if why else ''}\n", "yellow" if why else "")
+
+
+@with_settings(["fields", "preset", "ngram", "s3_endpoint"])
+def benchmarks(
+    sources: Annotated[list[str] | None, typer.Argument(help="Names, files or folders.", metavar="[SOURCE]...")] = None,
+    benchmark: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
+    limit: Annotated[int, typer.Option(help="Items to show from each.", metavar="N", min=0)] = 3,
+    config: Config = None,
+    **given: Any,
+) -> None:
+    """List the catalogue; or show how a source is read, and how many of its items cannot be protected."""
+    settings = load_settings(config, benchmark=[*(sources or ()), *(benchmark or ())] or None, **given)
+    if settings.benchmark:
+        _show_sources(settings, limit)
+    else:
+        _show_catalogue()
+
+
+@with_settings(["benchmark", "fields", "preset", *setting_names("index"), "overwrite", "s3_endpoint"])
+def index(
+    output: Annotated[str, typer.Option(help="The file to write, local or a URI.", metavar="PATH")],
+    hashes_only: Annotated[bool, typer.Option("--hashes-only", help="Keep the items' text out of it.")] = False,
+    config: Config = None,
+    **given: Any,
+) -> None:
+    """Build an index once, for `run --index`."""
+    from decontam_spark.pipeline.indexing import save_index
+
+    built = save_index(load_settings(config, output=output, **given), hashes_only, warn)
+    say(f"Indexed {len(built.items):,} items ({len(built.table.keys):,} n-grams): {output}")

@@ -1,0 +1,58 @@
+"""Compressed streams, recognised by their first bytes, since names lie."""
+
+import bz2
+import lzma
+from typing import Any
+
+import pyarrow as pa
+
+ENDINGS = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
+# What a damaged stream raises. Arrow's is an OSError without an errno.
+_DAMAGE = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, EOFError, lzma.LZMAError, UnicodeError)
+_READ_BYTES = 8 << 20
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether the content is at fault, and not the store."""
+    from_store = isinstance(error, OSError) and (error.errno or type(error) is not OSError)
+    return isinstance(error, _DAMAGE) and not from_store
+
+
+def without_compression(name: str) -> str:
+    return next((name[: -len(ending)] for ending in ENDINGS if name.lower().endswith(ending)), name)
+
+
+def decompressed(source: pa.NativeFile, name: str) -> Any:
+    """A stream with `read`, through every member or frame of `source`."""
+    start = source.read(6)
+    source.seek(0)
+    if not start and without_compression(name) != name:
+        raise EOFError("it is empty")
+    buffered = pa.BufferedInputStream(source, _READ_BYTES)  # on S3, each read is a request
+    if start.startswith(b"\x1f\x8b"):
+        return pa.CompressedInputStream(buffered, "gzip")
+    if start.startswith(b"\x28\xb5\x2f\xfd") or start[1:4] == b"\x2a\x4d\x18":  # a frame, or a skippable one
+        return pa.CompressedInputStream(buffered, "zstd")
+    if start.startswith(b"BZh") and start[4:6] in (b"1A", b"\x17r"):
+        return _Members(buffered, bz2.BZ2Decompressor)
+    return _Members(buffered, lzma.LZMADecompressor) if start == b"\xfd7zXZ\0" else buffered
+
+
+class _Members:
+    """`bz2.open` and `lzma.open` would take a damaged later member for padding, and stop without a word."""
+
+    def __init__(self, source: Any, start_member: Any) -> None:
+        self._source, self._start_member, self._member = source, start_member, start_member()
+
+    def read(self, size: int) -> bytes:
+        while True:
+            more = b""
+            if self._member.eof:
+                more = self._member.unused_data.lstrip(b"\0") or self._source.read(1 << 16).lstrip(b"\0")
+                if not more:
+                    return b""
+                self._member = self._start_member()
+            elif self._member.needs_input and not (more := self._source.read(1 << 16)):
+                raise EOFError("it ends in the middle of a compressed stream")
+            if content := self._member.decompress(more, size):
+                return content

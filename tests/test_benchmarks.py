@@ -1,0 +1,156 @@
+"""Benchmark files in the layouts that people have."""
+
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from decontam_spark import InputError
+from decontam_spark.benchmarks.sources import load_benchmarks
+from decontam_spark.config import load_settings
+from decontam_spark.storage import Storage
+from tests.samples import FERRY, KILN, page, texts_of, write_benchmark, write_corpus
+
+Q, OPTIONS = "Which bird, of these, nests in reed beds?", ("Swift", "Bittern", "Rook")
+CSV = f'Question,A,B,C,Answer\n"{Q}",Swift,Bittern,Rook,B\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(name, content, **settings):
+        content = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (benchmark,) = load_benchmarks(Storage(), [str(tmp_path / name)], print, load_settings(**settings).fields)
+        return benchmark.items
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"question": Q, "choices": OPTIONS, "answer": 1},
+        {"QUESTION": Q, "Options": OPTIONS, "answer_index": 1, "answer": "B"},
+        {"ctx": Q, "endings": OPTIONS, "label": "1"},
+        {"question_stem": Q, "choices": {"text": OPTIONS, "label": ["1", "2", "3"]}, "answerKey": "2 "},
+        {
+            "question": {"stem": Q, "choices": [{"label": k, "text": t} for k, t in zip("XYZ", OPTIONS, strict=True)]},
+            "answerKey": "Y",
+        },
+        {"sentence": Q, "option1": "Swift", "option2": "Bittern", "option3": "Rook", "answer": "2"},
+        {"prompt": Q, "option_a": "Swift", "option_b": "Bittern", "option_c": "Rook", "gold": "(b)"},
+        {"question": Q, "options": dict(zip("ABC", OPTIONS, strict=True)), "answer": "Bittern"},
+        {"question": Q, "mc1_targets": {"Swift": 0, "Bittern": 1, "Rook": 0}},
+        {"question": Q, "mc1_targets": {"choices": OPTIONS, "labels": [0, 1, 0]}},
+    ],
+)
+def test_layouts_of_a_multiple_choice_row(load, row):
+    (item,) = load("a.jsonl", row)
+    assert (item.question, item.choices, item.answer) == (Q, OPTIONS, "Bittern")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CSV),
+        ("a.CSV.gz", gzip.compress(CSV.encode())),
+        ("a.csv", CSV.replace("\n", "\r\n").encode("utf-16")),
+        ("a.csv", f"\ufeffBird quiz;;;;\n;;;;\nQuestion;A;B;C;Answer\n\n{Q};Swift;Bittern;Rook;B\n;;;;"),
+        ("a.csv", CSV.partition("\n")[2]),
+        ("a.tsv", f"question\tchoices\tanswer\n{Q}\t{list(OPTIONS)}\t1\n"),
+        ("a.json", {"name": "birds", "examples": [{"input": Q, "choices": OPTIONS, "target": "Bittern"}]}),
+        ("a.json", {"question": [Q], "choices": [OPTIONS], "answer": [1]}),
+    ],
+)
+def test_formats_of_a_file(load, name, content):
+    (item,) = load(name, content)
+    assert (item.question, item.choices, item.answer) == (Q, OPTIONS, "Bittern")
+
+
+def test_parquet_squad_text_and_unquoted_tsv(load):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"passage": ["P"], "question": [Q], "answer": [False]}), sink)
+    assert load("a.parquet", sink.getvalue().to_pybytes())[0].parts == ("P", Q, "no")
+    asked = {"id": "q7", "question": Q, "answers": [{"text": "Bittern", "answer_start": 0}, {"text": "The bittern"}]}
+    (item,) = load("a.json", {"version": "1.1", "data": [{"paragraphs": [{"context": "P", "qas": [asked]}]}]})
+    assert (item.id, item.parts) == ("q7", ("P", Q, "Bittern"))
+    assert [item.question for item in load("a.txt", f"{FERRY}\r\n\r\n{KILN}")] == [FERRY, KILN]
+    assert [item.parts for item in load("a.tsv", f'"Hi", {Q}\t1\n{KILN}\t120')] == [
+        ("", f'"Hi", {Q}', "1"),
+        ("", KILN, "120"),
+    ]
+
+
+def test_numbers_as_answers_are_judged_over_the_whole_file(load):
+    def answers(*values, **settings):
+        rows = [{"question": Q, "choices": ["2", "1", "7"], "answer": value} for value in values]
+        return [item.answer for item in load("a.json", rows, **settings)]
+
+    assert answers("1", "7") == ["1", "7"]
+    assert answers("2", "0", -1) == ["7", "2", ""]
+    assert answers(1, 3) == ["2", "7"]
+    assert (answers(1, 2), answers(1, 2, fields="answer_form=index1")) == (["1", "7"], ["2", "1"])
+
+
+def test_a_letter_is_resolved_against_options_inside_the_question(load):
+    (item,) = load("a.jsonl", {"question": f"{Q}\n\n(A) Swift\n\n(B) Bittern\n\n(C) Warbler", "gold": "BC"})
+    assert item.answer == "Bittern\nWarbler"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", {"prompt": Q, "query": Q}, "not clear which field.*prompt, query.*--fields"),
+        ("a.csv", f"Frage,Antwort\n{KILN},120", "not clear which field.*Frage, Antwort"),
+        ("a.jsonl", '{"question": "a"}\n{"question": \n', "line 2 is not valid JSON"),
+        ("a.jsonl", '{"question": "a"}\n{"x": "a", "y": "b"}', "row 2 of"),
+        ("a.csv", f"question,answer\n{KILN},1\n{Q},2", "line 3 has 4 cells"),
+        ("a.csv", f'question,answer\n"{KILN},1\n{FERRY},2', "broken quoting"),
+        ("a.csv", "question\nСколько уток на пруду?".encode("cp1251"), "line 2 is not valid UTF-8"),
+        ("a.jsonl.gz", gzip.compress(CSV.encode())[:-9], "truncated or corrupt"),
+        ("a.json", {"train": [{"question": Q}], "test": [{"question": Q}]}, "several lists"),
+    ],
+)
+def test_what_cannot_be_read_safely_is_refused(load, name, content, message):
+    with pytest.raises(InputError, match=message):
+        load(name, content)
+
+
+@pytest.mark.parametrize(
+    "fields", [["a.question=task.body", "answer=y"], {"a": {"question": "task.body", "answer": "y"}}]
+)
+def test_a_mapping_covers_the_rest(load, fields):
+    assert load("a.jsonl", {"task": {"body": Q}, "y": 3, "z": "?"}, fields=fields)[0].parts == ("", Q, "3")
+
+
+def test_a_folder_is_one_benchmark_for_each_file_unless_it_is_named(tmp_path):
+    for name in ("sums/test.jsonl", "sums/extra.jsonl"):
+        write_benchmark(tmp_path / name, FERRY)
+    (tmp_path / "sums/README.txt").write_text("About these.")
+    found = load_benchmarks(Storage(), [str(tmp_path / "sums"), f"all={tmp_path}/sums"], pytest.fail)
+    assert [(each.name, len(each.items)) for each in found] == [("all", 2), ("extra", 1), ("sums/test", 1)]
+
+
+def test_the_command_shows_the_mapping_and_what_cannot_be_protected(cli, tmp_path):
+    rows = [{"problem": text} for text in (FERRY, "", "Why?", "Which of the following is true?")]
+    status, out, _ = cli("benchmarks", write_benchmark(tmp_path / "quiz.jsonl", *rows))
+    assert status == 0 and "question = problem" in out and FERRY in out
+    assert "Cannot be protected: 3 (1 empty, 1 too short, 1 generic)" in out
+    assert "openai/gsm8k" in cli("benchmarks")[1]
+
+
+def test_a_hashes_only_index_cleans_alike_and_keeps_the_text_out_of_every_output(run, cli, benchmark, tmp_path):
+    write_corpus(tmp_path / "corpus", [page(FERRY), "clean"])
+    index = tmp_path / "private.index"
+    assert cli("index", "--benchmark", benchmark, "--output", index, "--hashes-only", "--ngram", 9)[0] == 0
+    assert cli("index", "--benchmark", benchmark, "--output", benchmark, "--overwrite")[0] == 2
+    with pytest.raises(InputError, match="built with --ngram 9, not 13"):
+        run(benchmark=None, index=index, ngram=13)
+    assert texts_of(run(benchmark=None, index=index).output) == texts_of(run(output=tmp_path / "plain").output)
+    for path in [index, *(path for path in (tmp_path / "out").rglob("*") if path.is_file())]:
+        content = path.read_bytes()
+        assert "bicycles" not in str(
+            pq.read_table(pa.BufferReader(content)).to_pylist() if content[:4] == b"PAR1" else content
+        )

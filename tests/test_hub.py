@@ -1,0 +1,141 @@
+"""The real huggingface_hub client, against a stand-in for the Hub on loopback."""
+
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from huggingface_hub import constants
+
+from decontam_spark import DecontamError, InputError
+from decontam_spark.benchmarks.catalogue import catalogue
+from decontam_spark.benchmarks.sources import load_benchmarks
+from decontam_spark.storage import Storage
+from tests.samples import FERRY, KILN, ORCHARD
+
+EXPORT, SHA = "refs/convert/parquet", "ab" * 20
+
+
+def shard(*questions):
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"question": questions}), sink)
+    return sink.getvalue().to_pybytes()
+
+
+REPOS = {
+    "openai/gsm8k": (
+        EXPORT,
+        {
+            "main/test/0000.parquet": shard(FERRY),
+            "main/test/0001.parquet": shard(KILN),
+            "main/train/0000.parquet": shard(ORCHARD),
+            "socratic/test/0000.parquet": shard(ORCHARD),
+        },
+    ),
+    "google/IFEval": ("main", {"README.md": b"", "ifeval_input_data.jsonl": json.dumps({"prompt": KILN}).encode()}),
+    "some/huge": (EXPORT, {"default/partial-test/0000.parquet": shard(FERRY)}),
+    "some/many": (EXPORT, {"x/test/0000.parquet": shard(FERRY), "y/test/0000.parquet": shard(KILN)}),
+}
+
+
+class Hub(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def _answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content_Length": len(body)}).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    def do_GET(self):
+        found = re.fullmatch(r"(/api)?/datasets/([^/]+/[^/]+)(?:/\w+/([^/]+)/?(.*))?", urlsplit(self.path).path)
+        if found and found[2] == "Idavidrein/gpqa":
+            return self._answer(401, X_Error_Code="GatedRepo")
+        if not found or found[2] not in REPOS:
+            return self._answer(404, X_Error_Code="RepoNotFound")
+        branch, files = REPOS[found[2]]
+        if unquote(found[3] or "main") not in (branch, SHA):
+            return self._answer(404, X_Error_Code="RevisionNotFound")
+        if found[1]:
+            info = {"id": found[2], "sha": SHA, "siblings": [{"rfilename": name} for name in files]}
+            return self._answer(200, json.dumps(info).encode())
+        content = files[unquote(found[4])]
+        return self._answer(200, content, ETag=f'"{hashlib.sha1(content).hexdigest()}"', X_Repo_Commit=SHA)
+
+    do_HEAD = do_GET
+
+
+@pytest.fixture(autouse=True)
+def hub(tmp_path, monkeypatch):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    endpoint = f"http://127.0.0.1:{server.server_port}"
+    # The client reads HF_ENDPOINT once, on import, into both of these.
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    for name in ("HF_HUB_CACHE", "HF_ASSETS_CACHE"):
+        monkeypatch.setattr(constants, name, str(tmp_path / name))
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def questions(source, warn=print):
+    (benchmark,) = load_benchmarks(Storage(), [source], warn)
+    assert benchmark.revision == SHA
+    return [item.question for item in benchmark.items]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("GSM8K", [FERRY, KILN]),
+        ("ifeval", [KILN]),
+        ("hf://openai/gsm8k", [FERRY, KILN]),
+        ("mine=hf://datasets/openai/gsm8k/main/train", [ORCHARD]),
+        ("hf://google/IFEval/ifeval_input_data.jsonl", [KILN]),
+    ],
+)
+def test_sources(source, expected):
+    assert questions(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("gpqa", "gated.*HF_TOKEN"),
+        ("hf://no/such", "no data set no/such"),
+        ("hf://some/huge", "only partial"),
+        ("hf://some/many", "several configs.*x, y"),
+        ("hf://openai/gsm8k/main/dev", "no split 'dev'.*test, train"),
+        ("hf://openai/gsm8k@v9", "no such revision"),
+        ("gsm9k", "Did you mean gsm8k"),
+    ],
+)
+def test_mistakes(source, message):
+    with pytest.raises(InputError, match=message):
+        questions(source)
+
+
+def test_offline_uses_the_cache_or_says_why_not(hub):
+    warnings = []
+    questions("gsm8k", warnings.append)
+    assert warnings == ["gsm8k has 2 items, where 1319 were published."]
+    hub.shutdown()
+    hub.server_close()
+    assert questions("gsm8k", warnings.append) == [FERRY, KILN] and "cached copy" in warnings[1]
+    with pytest.raises(DecontamError, match=r"Cannot reach the Hub.*not cached"):
+        questions("ifeval")
+
+
+def test_the_standard_suite_is_listed_and_needs_no_token():
+    assert not any(catalogue().benchmarks[name].gated for name in catalogue().names_for("standard"))
