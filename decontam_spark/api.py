@@ -7,7 +7,7 @@ from typing import Any
 
 from decontam_spark.config import load_settings
 from decontam_spark.pipeline.clean import Result, clean
-from decontam_spark.pipeline.plan import index_in_memory
+from decontam_spark.pipeline.indexing import index_in_memory
 from decontam_spark.spark.frames import DataFrame, check_frame, clean_frame
 
 Location = str | os.PathLike[str]
@@ -55,6 +55,5 @@ def decontaminate(
     `df` is evaluated now and checkpointed, so later changes to its source have no effect. No evidence is
     written: `action="tag"` shows what would be cut.
     """
-    chosen = load_settings(config, benchmark=benchmark, **settings)
-    check_frame(df, chosen)
-    return clean_frame(df, index_in_memory(chosen, _log.warning), chosen)
+    chosen = check_frame(df, load_settings(config, benchmark=benchmark, **settings), _log.warning)
+    return clean_frame(df, *index_in_memory(chosen, _log.warning))

@@ -17,6 +17,7 @@ MatcherName = Literal["ngram", "fuzzy", "minhash"]
 Action = Literal["excise", "drop", "tag"]
 # The scan keeps matches down to this score, so that a threshold can change without another scan.
 LOWEST_THRESHOLD = 0.6
+LIST_MARK = "[]"  # ends the name of a text column that holds lists
 
 _PLAIN = {"markup": False, "whole_items": False, "spare_generic": False}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -42,6 +43,25 @@ def _matcher_names(value: Any) -> Any:
     return tuple(sorted({str(name).strip() for name in value}, key=lambda name: (name != "ngram", name)))
 
 
+def _column_names(value: Any) -> Any:
+    names = _one_or_many(value)
+    return tuple(name.strip() for each in names for name in str(each).split(",")) if isinstance(names, tuple) else names
+
+
+def _field_mapping(value: Any) -> Any:
+    """By benchmark, with "*" for all of them."""
+    if isinstance(value, Mapping):
+        return dict(value) if all(isinstance(each, Mapping) for each in value.values()) else {"*": dict(value)}
+    mapping: dict[str, dict[str, list[str]]] = {}
+    for text in _one_or_many(value):
+        target, _, names = str(text).partition("=")
+        if not names:
+            raise ValueError("It should look like question=FIELD or NAME.question=FIELD")
+        benchmark, _, part = target.rpartition(".")
+        mapping.setdefault(benchmark or "*", {})[part] = names.split(",")
+    return mapping
+
+
 Many = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 Place = Annotated[str, BeforeValidator(_path)]
 
@@ -57,12 +77,21 @@ class Settings(BaseModel):
 
     input: Many = _setting((), "place", "Corpus: a file, folder or glob, local or a URI. Repeat for more.")
     benchmark: Many = _setting(
-        (), "place", "Benchmark: a file, a folder (one benchmark per file) or NAME=PATH. Repeat for more."
+        (), "place", "A name from `decontam benchmarks`, a file, a folder of them, NAME=PATH or hf://. Repeat for more."
     )
     output: Place = _setting("", "place", "Folder or URI for the cleaned data, the evidence and the report.")
+    index: Place = _setting("", "place", "An index from `decontam index`, instead of benchmarks.")
+    fields: Annotated[dict[str, dict[str, Many]], BeforeValidator(_field_mapping)] = _setting(
+        {}, "place", "A benchmark's field names, as [NAME.]PART=FIELD, such as quiz.question=stem. Repeat for more."
+    )
     preset: str = _setting("default", "execution", "Starting values: default, classic or gpt3.")
 
-    text_column: str = _setting("text", "scan", "The column to clean.")
+    text_column: Annotated[tuple[str, ...], BeforeValidator(_column_names)] = _setting(
+        ("text",),
+        "scan",
+        "The column to clean, or a path such as meta.body. With several, or a chat column, rows are dropped whole.",
+        min_length=1,
+    )
     id_column: str | None = _setting(None, "scan", "Column that identifies a row. Pieces get ids made from it.")
 
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
@@ -84,6 +113,9 @@ class Settings(BaseModel):
     min_piece: int = _setting(200, "decide", "Discard pieces of a cut document shorter than this.", ge=0)
     unit: Literal["tokens", "characters"] = _setting("tokens", "decide", "Unit of window and min-piece.")
     max_pieces: int = _setting(0, "decide", "Drop a document cut into more pieces. 0: no limit.", ge=0)
+    output_format: Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"] = _setting(
+        "parquet", "decide", "parquet, jsonl, jsonl.gz or jsonl.zst."
+    )
     fuzzy_threshold: float = _setting(
         0.7, "decide", "Share of a question's words that an edited copy must have.", ge=LOWEST_THRESHOLD, le=1
     )
@@ -94,12 +126,27 @@ class Settings(BaseModel):
     master: str | None = _setting(None, "execution", "Spark master. Default: spark-submit's, or local[*].")
     partitions: int = _setting(0, "execution", "Spark tasks for each pass. 0: from sizes and cores.", ge=0)
     split_mb: float = _setting(256, "execution", "Split larger Parquet files, by row group, into parts.", gt=0)
+    max_bad_rows: int = _setting(0, "execution", "Set aside up to this many unreadable rows instead of stopping.", ge=0)
     overwrite: bool = _setting(False, "execution", "Replace this tool's earlier output, starting afresh.")
     allow_removals: bool = _setting(
         False, "execution", "Go on even if a benchmark, or more than half the shards, went since the last run."
     )
     lease_seconds: float = _setting(120, "execution", "How long a silent run keeps its lock against other hosts.", ge=1)
     s3_endpoint: str | None = _setting(None, "execution", "S3 server. Default: AWS_ENDPOINT_URL, or AWS.")
+
+    @property
+    def whole_rows(self) -> bool:
+        """Chat and instruction rows are matched across their turns, and cannot be cut."""
+        return len(self.text_column) > 1 or self.text_column[0].endswith(LIST_MARK)
+
+    @property
+    def cuts(self) -> bool:
+        return self.action == "excise" and not self.whole_rows
+
+    @property
+    def label_columns(self) -> list[tuple[str, str]]:
+        """Each with its flag."""
+        return [(flag(name), column) for name in ("id_column",) if (column := getattr(self, name))]
 
     def threshold(self, matcher: str) -> float:
         return float(getattr(self, f"{matcher}_threshold", 0))

@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from decontam_spark import storage
-from decontam_spark.corpus import parquet
+from decontam_spark.corpus.writers import ParquetWriter
 from decontam_spark.stages import tasks
 
 REWRITE = tasks.rewrite_task
@@ -24,13 +24,13 @@ def raising_mid_write(witness, *arguments):
     """A task's first attempt fails with rows already in its file."""
     from pyspark import TaskContext
 
-    def write(writer, rows):
-        real(writer, rows[:1])
+    def write(writer, *arguments):
+        real(writer, *arguments)
         witness.touch()
         raise RuntimeError("injected")
 
-    real = parquet.Writer.write
-    with patch.object(parquet.Writer, "write", write if TaskContext.get().attemptNumber() == 0 else real):
+    real = ParquetWriter.write
+    with patch.object(ParquetWriter, "write", write if TaskContext.get().attemptNumber() == 0 else real):
         yield from REWRITE(*arguments)
 
 

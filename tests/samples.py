@@ -59,6 +59,13 @@ def write_shard(path, texts, row_group_size=None, **columns):
     return path
 
 
+def write_lines(path, *rows):
+    """Rows are objects, or the bytes of a line."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(b"".join((row if isinstance(row, bytes) else json.dumps(row).encode()) + b"\n" for row in rows))
+    return path
+
+
 def write_corpus(folder, *shards):
     for number, texts in enumerate(shards):
         write_shard(folder / f"part-{number}.parquet", texts, doc=[f"{number}-{row}" for row in range(len(texts))])

@@ -1,23 +1,129 @@
-"""The columns that the settings name."""
+"""The columns that the settings name. A name may be a path, such as `meta.body`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from decontam_spark.config import Settings
+from decontam_spark.config import LIST_MARK, Settings
 from decontam_spark.errors import InputError
 
 TAG_COLUMN = "contamination"
+_CHAT_COLUMNS = ("messages", "conversations", "conversation")
+_INSTRUCTION_COLUMNS = (
+    "system",
+    "instruction",
+    "prompt",
+    "question",
+    "context",
+    "input",
+    "output",
+    "response",
+    "answer",
+)
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+def path_of(column: str, names: Any) -> list[str]:
+    """A column whose own name has a dot wins over a path."""
+    column = column.removesuffix(LIST_MARK)
+    return [column] if column in names else column.split(".")
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return hasattr(kind, "value_field")
+
+
+def kind_of(schema: pa.Schema, column: str) -> pa.DataType | None:
+    """None if there is no such column. A path through a list gives a list."""
+    kind, listed = pa.struct(schema), False
+    for name in path_of(column, schema.names):
+        while _is_list(kind):
+            kind, listed = kind.value_type, True
+        if not pa.types.is_struct(kind) or kind.get_field_index(name) < 0:
+            return None
+        kind = kind.field(name).type
+    return pa.list_(kind) if listed else kind
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary", "null")
+
+
+def values_of(rows: pa.RecordBatch, column: str) -> pa.Array:
+    """Nulls where the rows have no such column."""
+    if kind_of(rows.schema, column) is None:
+        return pa.nulls(len(rows))
+    root, *below = path_of(column, rows.schema.names)
+    return pc.struct_field(rows[root], below) if below else rows[root]
+
+
+def label_at(rows: pa.RecordBatch, column: str | None, places: Sequence[int]) -> list[str | None]:
+    """The ids or sources of some rows, as text."""
+    if column is None:
+        return [None] * len(places)
+    values = values_of(rows, column)
+    if is_text(values.type):
+        raw = [values[place].cast(pa.large_binary()).as_py() if values[place].is_valid else None for place in places]
+        return [None if label is None else label.decode(errors="replace") for label in raw]
+    return values.take(pa.array(places, pa.int64())).cast(pa.string()).to_pylist()
+
+
+def _replaced(fields: Sequence[pa.Field], arrays: Sequence[pa.Array], path: Sequence[str], new: pa.Array) -> Any:
+    place = [field.name for field in fields].index(path[0])
+    if path[1:]:
+        old = arrays[place]
+        inner = _replaced(list(old.type), [old.field(at) for at in range(old.type.num_fields)], path[1:], new)
+        new = pa.StructArray.from_arrays(inner[1], fields=inner[0], mask=old.is_null())
+    fields, arrays = list(fields), list(arrays)
+    fields[place], arrays[place] = fields[place].with_type(new.type), new
+    return fields, arrays
+
+
+def with_values(rows: pa.RecordBatch, column: str, values: pa.Array) -> pa.RecordBatch:
+    fields, arrays = _replaced(list(rows.schema), rows.columns, path_of(column, rows.schema.names), values)
+    return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields, rows.schema.metadata))
+
+
+def resolve_columns(schema: pa.Schema, settings: Settings, warn: Callable[[str], None]) -> Settings:
+    """Take a chat column where there is no `text`, and mark the columns that hold lists."""
+    columns = settings.text_column
+    chats = [name for name in _CHAT_COLUMNS if name in schema.names]
+    if "text_column" not in settings.model_fields_set and "text" not in schema.names and len(chats) == 1:
+        columns = (chats[0],)
+        warn(f"There is no column 'text', so the turns in {chats[0]!r} are scanned, and leaking rows dropped whole.")
+    if len(columns) == 1 and _is_list(kind_of(schema, columns[0])):
+        columns = (columns[0].removesuffix(LIST_MARK) + LIST_MARK,)
+    return settings.model_copy(update={"text_column": columns})
+
+
+def _names(fields: Any, above: str = "") -> list[str]:
+    return [
+        name
+        for field in fields
+        for name in (
+            _names(field.type, f"{above}{field.name}.") if pa.types.is_struct(field.type) else [above + field.name]
+        )
+    ]
+
+
+def no_such_column(schema: pa.Schema, option: str, name: str, where: str) -> InputError:
+    turns = [each for each in _INSTRUCTION_COLUMNS if each in schema.names]
+    several = f" For instruction rows, give them all: {','.join(turns)}." if turns[1:] and "text" in option else ""
+    found = ", ".join(_names(schema)[:40])
+    return InputError(f"{where} has no column {name!r}. Set {option} to one of: {found}.{several}")
 
 
 def check_columns(schema: pa.Schema, settings: Settings, where: str) -> None:
-    for option, name in (("--text-column", settings.text_column), ("--id-column", settings.id_column)):
-        if name is not None and name not in schema.names:
-            raise InputError(f"{where} has no column {name!r}. Set {option} to one of: {', '.join(schema.names)}.")
-    kind = schema.field(settings.text_column).type
-    if not _is_text(kind):
-        raise InputError(f"Column {settings.text_column!r} of {where} is {kind}, not text. Check --text-column.")
+    for option, name in [*(("--text-column", name) for name in settings.text_column), *settings.label_columns]:
+        kind = kind_of(schema, name)
+        if kind is None:
+            raise no_such_column(schema, option, name, where)
+        if option != "--text-column":
+            if kind.num_fields:
+                raise InputError(f"Column {name!r} of {where} is {kind}, not a single value. Check {option}.")
+        elif not is_text(kind) and not settings.whole_rows:
+            raise InputError(f"Column {name!r} of {where} is {kind}, not text. Check --text-column.")
     if settings.action == "tag" and TAG_COLUMN in schema.names:
         raise InputError(f"{where} already has a column {TAG_COLUMN!r}. Rename it, or use another --action.")

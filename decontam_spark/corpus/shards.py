@@ -6,30 +6,35 @@ from concurrent.futures import ThreadPoolExecutor
 
 from decontam_spark.config import Settings
 from decontam_spark.corpus import parquet
+from decontam_spark.corpus.formats import ending_of, is_json
 from decontam_spark.corpus.part import Part
 from decontam_spark.errors import InputError
 from decontam_spark.records import FileInfo
 from decontam_spark.storage import Storage, canonical, is_inside
-from decontam_spark.storage.patterns import Listing, expand, matches
+from decontam_spark.storage.patterns import Listing, expand, is_companion, is_hidden, matches
 
-_EXTENSIONS = (".parquet", ".parq", ".pq")
-_COMPANIONS = (".md", ".crc", ".md5", ".sha1", ".sha256", ".sha512", "sums", "sums.txt", ".metadata", ".lock")
-_COMPANION_NAMES = ("readme", "license", "licence", "checksum", "dataset_info", "manifest.")
+_SIDECARS = (
+    "dataset_info",
+    "dataset_infos",
+    "dataset_dict",
+    "state",
+    "manifest",
+    "metadata",
+    "stats",
+    "index",
+    "report",
+)
 
 
 def _stem(name: str) -> str | None:
     """The name without its extension, or None if this is no shard."""
-    return next((name[: -len(ending)] for ending in _EXTENSIONS if name.lower().endswith(ending)), None)
+    ending = ending_of(name)
+    return name[: -len(ending)] if ending else None
 
 
-def _is_hidden(name: str) -> bool:
-    """Spark's rule, which keeps out `_temporary/` and the like."""
-    return any(segment.startswith(("_", ".")) and "=" not in segment for segment in name.split("/"))
-
-
-def _is_companion(name: str) -> bool:
-    last = name.rpartition("/")[2].lower()
-    return _is_hidden(name) or last.endswith(_COMPANIONS) or last.startswith(_COMPANION_NAMES)
+def _is_sidecar(name: str) -> bool:
+    """JSON that describes a data set. It could be a shard, so it is named in a warning."""
+    return name.rpartition("/")[2].lower() in (f"{stem}.json" for stem in _SIDECARS)
 
 
 def _require_apart(location: str, listing: Listing, output: str) -> None:
@@ -48,14 +53,14 @@ def _shards_in(location: str, listing: Listing, warn: Callable[[str], None]) -> 
     shards, unread = [], []
     for file in listing.files:
         name = listing.name(file)
-        if _stem(name) is not None and (listing.is_file or not _is_hidden(name)):
+        if _stem(name) is not None and (listing.is_file or not (is_hidden(name) or _is_sidecar(name))):
             shards.append(file)
-        elif _stem(name) is not None or not _is_companion(name):
+        elif _stem(name) is not None or not is_companion(name):
             unread.append(name)
     examples = ", ".join(unread[:10]) + (f" and {len(unread) - 10} more" if len(unread) > 10 else "")
     if not shards:
         found = f" (found {examples})" if unread else ""
-        raise InputError(f"There are no shards at {location}{found}. Give --input Parquet files.")
+        raise InputError(f"There are no shards at {location}{found}. Give --input .parquet or .jsonl files.")
     if unread:
         warn(f"Not read, and so not in the output, from {location}: {examples}.")
     return shards
@@ -73,7 +78,7 @@ def _distinct_names(shards: Sequence[tuple[FileInfo, str]]) -> list[str]:
 
 
 def _parts_of(storage: Storage, file: FileInfo, shard: str, name: str, most_bytes: float) -> list[Part]:
-    ranges = parquet.split(storage, file, most_bytes) if file.size > most_bytes else []
+    ranges = parquet.split(storage, file, most_bytes) if file.size > most_bytes and not is_json(file) else []
     if len(ranges) < 2:
         return [Part(file, shard, name, file.size)]
     return [Part(file, shard, f"{name}.part-{at:05}", size, groups) for at, (groups, size) in enumerate(ranges)]

@@ -10,7 +10,8 @@ from typing import Any
 from decontam_spark.config import Settings
 from decontam_spark.corpus.part import Part
 from decontam_spark.matchers.index import Index
-from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index, warn_of_unprotected
+from decontam_spark.pipeline.indexing import warn_of_unprotected
+from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index, with_shape
 from decontam_spark.records import Progress
 from decontam_spark.report.build import build_report
 from decontam_spark.report.model import Report, Work
@@ -20,6 +21,7 @@ from decontam_spark.stages import evidence, tasks
 from decontam_spark.stages.count import Boilerplate, Counts
 from decontam_spark.stages.job import pack
 from decontam_spark.stages.rewrite import Published, file_names
+from decontam_spark.stages.scan import over_budget
 from decontam_spark.stages.tally import Tally
 from decontam_spark.state.claim import check_removals, claim, record_settings, require_no_strangers
 from decontam_spark.state.layout import REPORT, SUCCESS
@@ -40,7 +42,7 @@ class Result:
         return f"{self.output}/data"
 
 
-def _scan(plan: Plan, cluster: Cluster, progress: Progress) -> tuple[Counts, Tally]:
+def _scan(plan: Plan, cluster: Cluster, progress: Progress) -> tuple[Plan, Counts, Tally]:
     job = plan.job
     scanned = job.output.keys("scans")
     sizes = {part.name: 0 if job.scan_key(part) in scanned else part.size for part in plan.parts}
@@ -56,17 +58,24 @@ def _scan(plan: Plan, cluster: Cluster, progress: Progress) -> tuple[Counts, Tal
         finish=partial(tasks.keep_common, job.settings.max_docs),
     )
     tally = Tally(results.pop(tasks.TOTALS))
+    if tally.totals["unreadable"] > job.settings.max_bad_rows:
+        raise over_budget(f"The corpus has {tally.totals['unreadable']} unreadable rows", job.settings)
+    if shapes := results.pop(tasks.SHAPES, None):
+        plan = with_shape(plan, shapes.merged())
     counts: dict[str, dict[int, int]] = defaultdict(dict)
     for (matcher, _), common in results.items():
         counts[matcher].update(common)
-    return counts, tally
+    return plan, counts, tally
 
 
 def _rewrite(plan: Plan, cluster: Cluster, boilerplate: Boilerplate, published: Published, progress: Progress) -> Tally:
     progress.stage("Writing", sum(part.size for part in plan.parts))
     work = [
         Task(
-            [(part, {name: published[name] for name in file_names(part) if name in published}) for part in group],
+            [
+                (part, {name: published[name] for name in file_names(plan.job, part) if name in published})
+                for part in group
+            ],
             sum(part.size for part in group),
         )
         for group in pack(plan.parts, lambda part: part.size, cluster.slots, plan.job.settings.partitions)
@@ -82,8 +91,7 @@ def _stage_summaries(plan: Plan, index: Index, counts: Counts, tally: Tally, wor
         "evidence/boilerplate.parquet": boilerplate,
         "evidence/items.parquet": evidence.item_table(tally, index),
         # So that each folder reads as a table even when nothing was found.
-        "evidence/matches/schema.parquet": evidence.MATCHES.empty_table(),
-        "evidence/cuts/schema.parquet": evidence.CUTS.empty_table(),
+        **{f"evidence/{name}/schema.parquet": schema.empty_table() for name, schema in evidence.BY_PART.items()},
     }
     for name, table in tables.items():
         tally.files |= stage(output, name, evidence.as_parquet(table))
@@ -96,7 +104,7 @@ def clean(settings: Settings, progress: Progress, session: Any = None) -> Result
     began, warn = time.monotonic(), Warnings(progress)
     progress.stage("Reading the benchmarks and listing the corpus")
     plan = make_plan(settings, warn)
-    output = plan.job.output
+    output, settings = plan.job.output, plan.job.settings
     shards = sorted({part.file.uri for part in plan.parts})
     benchmarks = {info.name: info.fingerprint for info in plan.header.benchmarks}
 
@@ -107,7 +115,7 @@ def clean(settings: Settings, progress: Progress, session: Any = None) -> Result
         check_removals(old, shards, benchmarks, settings, warn)
         published = old.intact(sizes)
         current = old.run == plan.identity and len(published) == len(old.files) and SUCCESS in sizes
-        if current and (report := output.load(REPORT, Report)):
+        if current and (report := output.load(REPORT, Report)) and report.documents.set_aside <= settings.max_bad_rows:
             return Result(output.root, report, up_to_date=True)
 
         progress.stage("Indexing the benchmarks and starting Spark")
@@ -117,7 +125,7 @@ def clean(settings: Settings, progress: Progress, session: Any = None) -> Result
                 index = building.result()
                 warn_of_unprotected(index, warn)
                 cluster = Cluster(context, ship_index(context, index), progress.advance)
-                counts, tally = _scan(plan, cluster, progress)
+                plan, counts, tally = _scan(plan, cluster, progress)
                 boilerplate = Boilerplate.of(counts, settings.max_docs, len(index.grams.id))
                 tally.update(_rewrite(plan, cluster, boilerplate, published, progress))
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from decontam_spark.config import load_settings
 from decontam_spark.corpus.part import Batch
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.pipeline.plan import index_in_memory
+from decontam_spark.pipeline.indexing import index_in_memory
 from decontam_spark.stages.batches import add_counts
 from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leak, decide_all
@@ -43,8 +43,8 @@ class Decontaminator:
     def __init__(
         self, benchmark: Location | Sequence[Location] | None = None, *, config: Location | None = None, **settings: Any
     ) -> None:
-        self._settings = load_settings(config, benchmark=benchmark, **settings)
-        self._index = index_in_memory(self._settings, _log.warning)
+        chosen = load_settings(config, benchmark=benchmark, **settings | {"text_column": "text"})
+        self._index, self._settings = index_in_memory(chosen.model_copy(update={"id_column": None}), _log.warning)
 
     def clean(self, texts: Iterable[str]) -> list[Cleaned]:
         """One result for each text. Boilerplate is counted over the texts of this one call."""
@@ -55,9 +55,9 @@ class Decontaminator:
             rows = pa.record_batch({"text": pa.array(strings, pa.large_string())})
         except (pa.ArrowException, UnicodeError) as error:
             raise InputError(f"A text is not valid Unicode text ({one_line(error, 100)}). Mend or remove it.") from None
-        index, settings = self._index, self._settings.model_copy(update={"id_column": None})
+        index, settings = self._index, self._settings
         documents = as_texts(rows["text"])
-        matches = scan_batch(Batch(rows, np.arange(len(rows))), documents, index, settings)
+        matches = scan_batch(Batch(rows, np.arange(len(rows)), documents), index, settings)
         boilerplate = Boilerplate.of(add_counts([matches]), settings.max_docs, len(index.grams.id))
         leaks = decide_all(matches, index, boilerplate, settings)[1].by_row
         return [

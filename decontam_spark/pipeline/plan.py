@@ -1,18 +1,18 @@
 """Everything that can be checked and worked out before Spark starts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from decontam_spark.benchmarks.sources import load_benchmarks
-from decontam_spark.config import Settings
-from decontam_spark.corpus import parquet
-from decontam_spark.corpus.columns import check_columns
+from decontam_spark.config import LIST_MARK, Settings
+from decontam_spark.corpus.columns import check_columns, kind_of, no_such_column, path_of, resolve_columns
+from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Part
+from decontam_spark.corpus.shapes import arrow_schema
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
-from decontam_spark.matchers.build import build_index, index_header
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
-from decontam_spark.records import Benchmark, Progress, fingerprint
+from decontam_spark.pipeline.indexing import Wanted, find_wanted
+from decontam_spark.records import Progress, fingerprint
 from decontam_spark.stages.job import Job
 from decontam_spark.state.claim import require_ours_or_empty
 from decontam_spark.state.layout import Output
@@ -25,8 +25,11 @@ _SHARDS_CHECKED_EARLY = 8  # the tasks check the rest
 class Plan:
     job: Job
     parts: list[Part]
-    benchmarks: list[Benchmark]
-    header: Header
+    wanted: Wanted
+
+    @property
+    def header(self) -> Header:
+        return self.wanted.header
 
     @property
     def identity(self) -> str:
@@ -46,44 +49,55 @@ class Warnings:
         self.progress.warn(message)
 
 
+def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warnings) -> Settings:
+    sample = [part.file for part in parts[:: 1 + len(parts) // _SHARDS_CHECKED_EARLY]]
+    schemas = [(file, format_of(file).schema(storage, file)) for file in sample]
+    schemas = [(file, schema) for file, schema in schemas if len(schema)]  # JSON without one readable row says nothing
+    if not schemas:
+        return settings
+    settings = resolve_columns(schemas[0][1], settings, warn)
+    for file, schema in schemas:
+        if not is_json(file):
+            check_columns(schema, settings, file.uri)
+    # A JSON field may first appear on any line, so the rest is checked after the scan.
+    if not any(kind_of(schema, name) is not None for _, schema in schemas for name in settings.text_column):
+        raise no_such_column(schemas[0][1], "--text-column", settings.text_column[0], schemas[0][0].uri)
+    return settings
+
+
 def make_plan(settings: Settings, warn: Warnings) -> Plan:
     if not settings.output:
         raise InputError("There is nowhere to write. Give --output a new or empty folder.")
     storage = Storage.from_environment(settings.s3_endpoint)
     output = Output(storage, canonical(settings.output))
     parts = find_parts(storage, settings, warn)
-    for part in parts[:: 1 + len(parts) // _SHARDS_CHECKED_EARLY]:
-        check_columns(parquet.schema(storage, part.file), settings, part.file.uri)
+    settings = _fitted_to_corpus(storage, parts, settings, warn)
     require_ours_or_empty(output)
-    benchmarks = load_benchmarks(storage, settings.benchmark, warn)
-    header = index_header(benchmarks, settings)
-    return Plan(Job(settings, output, header.id), parts, benchmarks, header)
+    wanted, settings = find_wanted(storage, settings, warn)
+    return Plan(Job(settings, output, wanted.header.id), parts, wanted)
+
+
+def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
+    """Once the scan has seen every field of the JSON shards."""
+    settings = plan.job.settings
+    if not shape:  # there were no readable rows, but a file needs columns
+        for column in [*settings.text_column, *(name for _, name in settings.label_columns)]:
+            shape[column.removesuffix(LIST_MARK)] = "string"
+    # Turns of mixed types are JSON text, inside which no path can be followed.
+    roots = tuple(path_of(name, shape)[0] for name in settings.text_column)
+    checked = settings.model_copy(update={"text_column": (*roots, roots[0])}) if settings.whole_rows else settings
+    check_columns(arrow_schema(shape), checked, "The corpus")
+    return replace(plan, job=replace(plan.job, shape=shape))
 
 
 def obtain_index(plan: Plan) -> Index:
-    """The output's own copy of the index, built first if it has none."""
+    """The output's own copy of the index, made first if it has none."""
     output = plan.job.output
     uri = output.keyed("indexes", plan.header.id)
     try:
         return Index(plan.header, load_index(output.storage, uri).arrays)
     except InputError:
-        index = build_index(plan.benchmarks, plan.job.settings)
+        index = plan.wanted.make()
     with output.storage.writing(uri) as path:
         write_index(index, path)
-    return index
-
-
-def warn_of_unprotected(index: Index, warn: Callable[[str], None]) -> None:
-    unprotected = index.unprotected()
-    for info in index.header.benchmarks:
-        if reasons := unprotected[info.name]:
-            why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
-            warn(f"{info.name}: {reasons.total()} of {info.items} items cannot be protected ({why}).")
-
-
-def index_in_memory(settings: Settings, warn: Callable[[str], None]) -> Index:
-    """For callers that have no output to keep it in."""
-    storage = Storage.from_environment(settings.s3_endpoint)
-    index = build_index(load_benchmarks(storage, settings.benchmark, warn), settings)
-    warn_of_unprotected(index, warn)
     return index

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -12,19 +12,20 @@ from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type, to_arrow_schema
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus.columns import TAG_COLUMN, check_columns
+from decontam_spark.corpus.columns import TAG_COLUMN, check_columns, resolve_columns
+from decontam_spark.corpus.edited import TAGS
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Index
 from decontam_spark.spark.cluster import explained, on_worker, ship_index
 from decontam_spark.spark.context import context_of, without_pandas_warning
 from decontam_spark.stages.batches import COUNTS, clean_batches, count_batches
 from decontam_spark.stages.count import Boilerplate
-from decontam_spark.stages.edit import TAGS
 
 __all__ = ["DataFrame", "check_frame", "clean_frame"]
 
 
-def check_frame(frame: Any, settings: Settings) -> None:
+def check_frame(frame: Any, settings: Settings, warn: Callable[[str], None]) -> Settings:
+    """The settings, fitted to the frame's columns."""
     if not hasattr(frame, "mapInArrow"):
         raise InputError(
             f"This needs a Spark DataFrame, not a {type(frame).__name__}. For strings, use Decontaminator."
@@ -33,13 +34,18 @@ def check_frame(frame: Any, settings: Settings) -> None:
     if frame.isStreaming:
         raise InputError("Boilerplate cannot be counted over a stream. Call decontaminate inside foreachBatch.")
     zone: Any = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
-    check_columns(to_arrow_schema(frame.schema, **zone), settings, "The DataFrame")
+    schema = to_arrow_schema(frame.schema, **zone)
+    settings = resolve_columns(schema, settings, warn)
+    check_columns(schema, settings, "The DataFrame")
+    if settings.id_column and settings.id_column not in schema.names:
+        raise InputError("A DataFrame's id column cannot be nested. Select it as a column of its own first.")
+    return settings
 
 
 def _cleaned_schema(schema: types.StructType, settings: Settings) -> types.StructType:
     if settings.action == "tag":
         return types.StructType([*schema, types.StructField(TAG_COLUMN, from_arrow_type(TAGS))])
-    renamed = settings.id_column if settings.action == "excise" else None
+    renamed = settings.id_column if settings.cuts else None
     return types.StructType(
         [
             types.StructField(field.name, types.StringType(), field.nullable, field.metadata)

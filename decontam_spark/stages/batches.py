@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from decontam_spark.config import Settings
+from decontam_spark.corpus.edited import edited_rows
 from decontam_spark.corpus.part import Batch
+from decontam_spark.corpus.texts import batch_of
+from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.count import Boilerplate, count_documents
 from decontam_spark.stages.decide import decide_all
-from decontam_spark.stages.edit import Ledger, edit_batch
+from decontam_spark.stages.edit import Ledger, plan_edits
 from decontam_spark.stages.scan import scan_batch
-from decontam_spark.text.tokens import as_texts
 
 COUNTS = pa.schema([("matcher", pa.string()), ("ngram", pa.int64()), ("documents", pa.int64())])
 
@@ -21,8 +23,10 @@ COUNTS = pa.schema([("matcher", pa.string()), ("ngram", pa.int64()), ("documents
 def _scanned(settings: Settings, index: Index, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Batch, pa.Table]]:
     done = 0
     for rows in batches:
-        batch = Batch(rows, np.arange(done, done + len(rows)))
-        yield batch, scan_batch(batch, as_texts(rows[settings.text_column]), index, settings)
+        batch = batch_of(rows, np.arange(done, done + len(rows)), settings)
+        if batch.unreadable:  # there is no evidence in which to list it
+            raise InputError(f"A row {batch.unreadable[0].reason}. Mend it, or filter it out.")
+        yield batch, scan_batch(batch, index, settings)
         done += len(rows)
 
 
@@ -45,6 +49,6 @@ def clean_batches(
     """Each batch is scanned again as it is edited, so no offset can be stale."""
     for batch, matches in _scanned(settings, index, batches):
         leaks = decide_all(matches, index, boilerplate, settings)[1]
-        edited = edit_batch(batch, leaks, name, index, settings, Ledger())
+        edited = edited_rows(batch.rows, plan_edits(batch, leaks, name, index, settings, Ledger()), settings)
         if edited:
             yield pa.concat_batches(edited)

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decontam_spark.corpus.formats import is_json
+from decontam_spark.corpus.part import Part, Unreadable
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.count import Counts, above
 from decontam_spark.stages.tally import Tally
@@ -25,6 +27,8 @@ MATCHES = pa.schema(
     ]
 )
 CUTS = pa.schema([*_PLACE, ("fate", pa.string()), ("piece_id", pa.string())])
+UNREADABLE = pa.schema([("shard", pa.string()), ("row", pa.int64()), ("line", pa.int64()), ("reason", pa.string())])
+BY_PART = {"matches": MATCHES, "cuts": CUTS, "unreadable": UNREADABLE}
 BOILERPLATE = pa.schema(
     [("ngram", pa.int64()), ("matcher", pa.string()), ("documents", pa.int64()), *_ITEM, ("token", pa.int64())]
 )
@@ -62,6 +66,14 @@ def match_table(shard: str, matches: pa.Table, decisions: Sequence[str], index: 
         pa.ListArray.from_arrays(others.offsets, shared),
     ]
     return pa.table(columns, schema=MATCHES)
+
+
+def unreadable_table(part: Part, unreadable: Sequence[Unreadable]) -> pa.Table:
+    rows = [
+        {"shard": part.shard, "row": row, "line": row + 1 if is_json(part.file) else None, "reason": reason}
+        for row, reason in unreadable
+    ]
+    return pa.Table.from_pylist(rows, UNREADABLE)
 
 
 def boilerplate_table(counts: Counts, max_docs: int, index: Index) -> pa.Table:

@@ -8,7 +8,7 @@ import numpy as np
 from decontam_spark.config import Settings
 from decontam_spark.records import Span
 from decontam_spark.text.alphabet import WORD
-from decontam_spark.text.tokens import Texts, byte_spans, character_offsets, tokenise
+from decontam_spark.text.tokens import Texts, byte_spans, character_offsets, running_weights, tokenise
 
 # What became of a stretch: kept; a leak and its window; too short to keep; lost with its whole document.
 Fate = Literal["piece", "cut", "short", "dropped"]
@@ -45,7 +45,7 @@ def count_characters(document: Texts) -> int:
 
 
 def _by_tokens(document: Texts, leaks: Sequence[Span], size: int, settings: Settings) -> tuple[list[Span], list[int]]:
-    lengths = tokenise(document, settings.markup).lengths()[:-1]  # less the END token
+    lengths = running_weights(tokenise(document, settings.markup).kinds[:-1])  # less the END token
     count, (firsts, ends) = len(lengths) - 1, np.array(leaks).T
     firsts = np.maximum(lengths.searchsorted(lengths[firsts] - settings.window * WORD, "right") - 1, 0)
     ends = np.minimum(lengths.searchsorted(lengths[ends] + settings.window * WORD), count)
@@ -71,7 +71,7 @@ def _by_characters(
 def plan_cuts(document: Texts, leaks: Sequence[Span], settings: Settings) -> list[Stretch]:
     """Stretches that cover the document from end to end, given its leaks in tokens."""
     size = count_characters(document)
-    if settings.action == "drop":
+    if not settings.cuts:
         return [Stretch(0, size, "dropped")]
     place = _by_tokens if settings.unit == "tokens" else _by_characters
     cuts, lengths = place(document, leaks, size, settings)

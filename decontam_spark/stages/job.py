@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from decontam_spark.config import Settings
 from decontam_spark.corpus.part import Part
+from decontam_spark.matchers.build import RULES
 from decontam_spark.records import fingerprint
 from decontam_spark.state.layout import FORMAT, Output
 
@@ -23,10 +24,11 @@ class Job:
     settings: Settings
     output: Output
     index_id: str
+    shape: dict[str, Any] | None = None  # of all JSON shards together, once they are scanned
 
     @cached_property
     def _scan_identity(self) -> str:
-        return fingerprint(FORMAT, self.index_id, self.settings.of_stages("scan"))
+        return fingerprint(FORMAT, RULES, self.index_id, self.settings.of_stages("scan"))
 
     def scan_key(self, part: Part) -> str:
         return fingerprint(self._scan_identity, part.identity)

@@ -1,20 +1,24 @@
 """The second pass: decide a part's matches, and stage its evidence and its cleaned copy."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from contextlib import closing
+from typing import Any
 
 import pyarrow as pa
 from pydantic import ValidationError
 
-from decontam_spark.corpus import parquet
-from decontam_spark.corpus.part import Part
+from decontam_spark.corpus.formats import format_of, is_json
+from decontam_spark.corpus.part import Part, Unreadable
+from decontam_spark.corpus.shapes import arrow_schema
+from decontam_spark.corpus.writers import open_writer
 from decontam_spark.errors import DecontamError
 from decontam_spark.matchers.index import Index
 from decontam_spark.records import fingerprint
 from decontam_spark.stages import evidence
 from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leaks, decide_all
-from decontam_spark.stages.edit import Ledger, edit_batch, output_schema
+from decontam_spark.stages.edit import Ledger, plan_edits
 from decontam_spark.stages.job import Job
 from decontam_spark.stages.scan import Scan, required_scan
 from decontam_spark.stages.tally import Tally, tally_matches
@@ -31,31 +35,45 @@ class Receipt(Stored):
     files: dict[str, OutputFile]
 
 
-def _data_name(part: Part) -> str:
-    return f"data/{part.name}.parquet"
+def _data_name(job: Job, part: Part) -> str:
+    return f"data/{part.name}.{job.settings.output_format}"
 
 
 def _evidence_name(table: str, part: Part) -> str:
     return f"evidence/{table}/{fingerprint(part.name)[:20]}.parquet"  # flat, whatever folders the input has
 
 
-def file_names(part: Part) -> list[str]:
-    return [_data_name(part), _evidence_name("matches", part), _evidence_name("cuts", part)]
+def file_names(job: Job, part: Part) -> list[str]:
+    return [_data_name(job, part), *(_evidence_name(table, part) for table in evidence.BY_PART)]
+
+
+def _shape(job: Job, part: Part) -> dict[str, Any] | None:
+    """The shape to which a part's rows must be brought, if any."""
+    return job.shape if is_json(part.file) and job.settings.output_format == "parquet" else None
 
 
 def _data_digest(job: Job, index: Index, part: Part, leaks: Leaks) -> str:
     """Only what shapes the file goes in, so a new benchmark or shard rewrites only the parts it affects."""
     settings = job.settings
-    shaping = {"action", "window", "min_piece", "unit", "max_pieces", "markup", "text_column", "id_column"}
+    shaping = {
+        "action",
+        "window",
+        "min_piece",
+        "unit",
+        "max_pieces",
+        "markup",
+        "text_column",
+        "id_column",
+        "output_format",
+    }
     spans = [
         (row, leak.first, leak.end, *((index.name(leak.item), *leak[3:]) if settings.action == "tag" else ()))
         for row, some in leaks.by_row.items()
         for leak in some
     ]
     tokens = index.header.normalisation, index.header.unicode
-    return fingerprint(
-        FORMAT, part.identity, part.shard, part.name, settings.model_dump(include=shaping), tokens, spans
-    )
+    layout = json.dumps(_shape(job, part)), settings.model_dump(include=shaping)
+    return fingerprint(FORMAT, part.identity, part.shard, part.name, layout, tokens, spans)
 
 
 def _stage_table(job: Job, digest: str, table: pa.Table) -> OutputFile:
@@ -66,26 +84,31 @@ def _stage_table(job: Job, digest: str, table: pa.Table) -> OutputFile:
 
 def _write_data(job: Job, index: Index, part: Part, scan: Scan, leaks: Leaks, digest: str) -> Receipt:
     settings, storage = job.settings, job.output.storage
-    schema = output_schema(parquet.schema(storage, part.file), settings)
-    ledger = Ledger()
-    cuts, rows_in, rows_out = [evidence.CUTS.empty_table()], 0, 0
+    reader, shape, ledger = format_of(part.file), _shape(job, part), Ledger()
+    schema = arrow_schema(shape or {}) if is_json(part.file) else reader.schema(storage, part.file)
+    cuts, rows_in = [evidence.CUTS.empty_table()], 0
+    unreadable: list[Unreadable] = []
     with storage.writing(job.output.keyed("staging", digest)) as path:
-        with closing(parquet.Writer(path, schema, [settings.text_column])) as writer:
-            for batch in parquet.read(storage, part, None):
-                for rows in edit_batch(batch, leaks, part.shard, index, settings, ledger):
-                    writer.write(rows)
-                    rows_out += len(rows)
-                rows_in += len(batch.rows)
+        with closing(open_writer(path, schema, settings)) as writer:
+            for batch in reader.read(storage, part, settings, whole=True, shape=shape):
+                writer.write(batch, plan_edits(batch, leaks, part.shard, index, settings, ledger))
+                rows_in += len(batch.numbers)
+                unreadable += batch.unreadable
                 if ledger.stretches:
                     cuts.append(pa.Table.from_pylist(ledger.stretches, evidence.CUTS))
                     ledger.stretches.clear()
         edited = sum(ledger.totals[fate] for fate in ("cut", "dropped", "tagged"))
-        if rows_in != scan.receipt.rows or edited != len(leaks.rows):
+        if (rows_in + len(unreadable), unreadable, edited) != (
+            scan.receipt.rows,
+            scan.receipt.unreadable,
+            len(leaks.rows),
+        ):
             raise DecontamError(f"{part.file.uri} no longer has the rows that were scanned. Pass --overwrite.")
-        files = {_data_name(part): OutputFile(digest, path.stat().st_size, rows_out)}
+        unchanged = rows_in - ledger.totals["cut"] - ledger.totals["dropped"]
+        rows_out = unchanged + ledger.totals["pieces"]
+        files = {_data_name(job, part): OutputFile(digest, path.stat().st_size, rows_out)}
     if len(cuts) > 1:
         files[_evidence_name("cuts", part)] = _stage_table(job, fingerprint(digest, "cuts"), pa.concat_tables(cuts))
-    unchanged = rows_in - ledger.totals["cut"] - ledger.totals["dropped"]
     receipt = Receipt(totals={**ledger.totals, "unchanged": unchanged, "rows_out": rows_out}, files=files)
     storage.write(job.output.keyed("receipts", digest), receipt.model_dump_json().encode())
     return receipt
@@ -110,19 +133,22 @@ def rewrite_part(job: Job, index: Index, boilerplate: Boilerplate, part: Part, p
     scan = required_scan(job, part)
     decisions, leaks = decide_all(scan.matches, index, boilerplate, job.settings)
     tally = tally_matches(scan.matches, decisions, index)
-    tally.totals.update(rows=scan.receipt.rows, text_bytes=scan.receipt.text_bytes)
+    tally.totals.update(
+        rows=scan.receipt.rows, text_bytes=scan.receipt.text_bytes, set_aside=len(scan.receipt.unreadable)
+    )
+
+    def keep(table: str, make: Callable[[], pa.Table], *contents: object) -> None:
+        name, digest = (
+            _evidence_name(table, part),
+            fingerprint(table, job.scan_key(part), part.shard, part.name, *contents),
+        )
+        current = name in published and published[name].digest == digest
+        tally.files[name] = published[name] if current else _stage_table(job, digest, make())
 
     if decisions:
-        name, digest = (
-            _evidence_name("matches", part),
-            fingerprint(job.scan_key(part), part.shard, part.name, decisions),
-        )
-        if name in published and published[name].digest == digest:
-            tally.files[name] = published[name]
-        else:
-            tally.files[name] = _stage_table(
-                job, digest, evidence.match_table(part.shard, scan.matches, decisions, index)
-            )
+        keep("matches", lambda: evidence.match_table(part.shard, scan.matches, decisions, index), decisions)
+    if scan.receipt.unreadable:
+        keep("unreadable", lambda: evidence.unreadable_table(part, scan.receipt.unreadable))
 
     digest = _data_digest(job, index, part, leaks)
     receipt = _finished(job, digest, published)

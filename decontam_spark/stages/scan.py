@@ -1,6 +1,6 @@
 """The first pass: find a part's matches and store them, with a receipt in the same file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus import parquet
-from decontam_spark.corpus.columns import check_columns
-from decontam_spark.corpus.part import Batch, Part
-from decontam_spark.errors import DecontamError
+from decontam_spark.corpus.columns import label_at
+from decontam_spark.corpus.formats import format_of, is_json
+from decontam_spark.corpus.part import Batch, Part, Unreadable
+from decontam_spark.corpus.shapes import merge
+from decontam_spark.errors import DecontamError, InputError
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.job import Job
 from decontam_spark.stages.search import Found, search
 from decontam_spark.state.layout import Stored
-from decontam_spark.text.tokens import Texts, as_texts, byte_spans, character_offsets
+from decontam_spark.text.tokens import Texts, byte_spans, character_offsets
 
 _RECEIPT = b"decontam.scan"
 _CONTEXT_BYTES, _QUOTED_BYTES = 160, 1600
@@ -46,6 +47,8 @@ MATCHES = pa.schema(
 class ScanReceipt(Stored):
     rows: int = 0
     text_bytes: int = 0
+    unreadable: list[Unreadable] = []  # noqa: RUF012
+    shape: dict[str, Any] | None = None  # of JSON rows
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,6 @@ def _quote(document: Texts, start: int, end: int) -> list[str]:
     return [before, middle, document.decode(end, min(high, end + _CONTEXT_BYTES))]
 
 
-def _label(batch: Batch, column: str | None, place: int) -> str | None:
-    value = batch.rows[column][place].as_py() if column else None
-    return None if value is None else str(value)
-
-
 def _match_rows(
     settings: Settings, batch: Batch, document: Texts, found: Found, weakest: dict[object, float] | None
 ) -> Iterator[dict[str, Any]]:
@@ -77,7 +75,7 @@ def _match_rows(
     characters = character_offsets(document, spans).tolist()
     shared = {
         "row": batch.numbers[found.document],
-        "id": _label(batch, settings.id_column, found.document),
+        "id": label_at(batch.rows, settings.id_column, [found.document])[0],
         "document_tokens": found.tokens,
         "document_bytes": document.offsets[1] - document.offsets[0],
     }
@@ -100,28 +98,39 @@ def _match_rows(
         }
 
 
-def scan_batch(
-    batch: Batch, texts: Texts, index: Index, settings: Settings, weakest: dict[object, float] | None = None
-) -> pa.Table:
+def scan_batch(batch: Batch, index: Index, settings: Settings, weakest: dict[object, float] | None = None) -> pa.Table:
     rows = [
         row
-        for found in search(texts, index, settings)
-        for row in _match_rows(settings, batch, texts.document(found.document), found, weakest)
+        for found in search(batch.texts, index, settings)
+        for row in _match_rows(settings, batch, batch.texts.document(found.document), found, weakest)
     ]
     return pa.Table.from_pylist(rows, MATCHES)
 
 
+def over_budget(found: str, settings: Settings) -> InputError:
+    if not settings.max_bad_rows:
+        return InputError(f"{found}. Mend it, or pass --max-bad-rows N to set such rows aside.")
+    return InputError(f"{found}, which exceeds --max-bad-rows {settings.max_bad_rows}. Mend the rows, or raise it.")
+
+
+def require_within_budget(unreadable: Sequence[Unreadable], part: Part, settings: Settings) -> None:
+    if len(unreadable) > settings.max_bad_rows:
+        row, reason = unreadable[settings.max_bad_rows]
+        place = f"line {row + 1}" if is_json(part.file) else f"row {row}"
+        raise over_budget(f"{part.file.uri}, {place} {reason}", settings)
+
+
 def scan_part(job: Job, index: Index, part: Part) -> Scan:
     settings, storage = job.settings, job.output.storage
-    check_columns(parquet.schema(storage, part.file), settings, part.file.uri)
-    receipt, tables = ScanReceipt(), [MATCHES.empty_table()]
+    receipt, tables = ScanReceipt(shape={} if is_json(part.file) else None), [MATCHES.empty_table()]
     weakest: dict[object, float] | None = {} if index.header.has_text else None
-    columns = [name for name in (settings.text_column, settings.id_column) if name]
-    for batch in parquet.read(storage, part, columns):
-        texts = as_texts(batch.rows[settings.text_column])
-        receipt.rows += len(texts)
-        receipt.text_bytes += int(texts.offsets[-1] - texts.offsets[0])
-        if len(found := scan_batch(batch, texts, index, settings, weakest)):
+    for batch in format_of(part.file).read(storage, part, settings):
+        receipt.unreadable += batch.unreadable
+        require_within_budget(receipt.unreadable, part, settings)
+        receipt.rows += len(batch.numbers) + len(batch.unreadable)
+        receipt.text_bytes += int(batch.texts.offsets[-1] - batch.texts.offsets[0])
+        receipt.shape = merge(receipt.shape, batch.shape)
+        if len(found := scan_batch(batch, index, settings, weakest)):
             tables.append(found)
     matches = pa.concat_tables(tables)
     with storage.writing(job.output.keyed("scans", job.scan_key(part))) as path:

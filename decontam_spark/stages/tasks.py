@@ -1,32 +1,54 @@
 """What one Spark task does. Each yields (key, value); values with equal keys are joined with `update`."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 
 from decontam_spark.corpus.part import Part
+from decontam_spark.corpus.shapes import merge
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.count import Boilerplate, above, count_documents
 from decontam_spark.stages.job import Job
 from decontam_spark.stages.rewrite import Published, rewrite_part
-from decontam_spark.stages.scan import scan_part, stored_scan
+from decontam_spark.stages.scan import require_within_budget, scan_part, stored_scan
 from decontam_spark.stages.tally import Tally
 
-TOTALS = "totals"
+TOTALS, SHAPES = "totals", "shapes"
 Keyed = Iterator[tuple[Any, Any]]
+
+
+@dataclass
+class Shapes:
+    """The distinct shapes of JSON shards, each with the first part that has it."""
+
+    first_parts: dict[str, str] = field(default_factory=dict)
+
+    def update(self, other: "Shapes") -> None:
+        for shape, name in other.first_parts.items():
+            self.first_parts[shape] = min(name, self.first_parts.get(shape, name))
+
+    def merged(self) -> dict[str, Any]:
+        """In the order of the corpus, so that the order of columns does not depend on that of the tasks."""
+        return reduce(merge, map(json.loads, sorted(self.first_parts, key=self.first_parts.__getitem__)), {})
 
 
 def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:
     for part in parts:
         stored = stored_scan(job, part)
         scan = stored or scan_part(job, index, part)
+        require_within_budget(scan.receipt.unreadable, part, job.settings)
         yield from count_documents(scan.matches)
-        yield TOTALS, Counter(parts_scanned=int(stored is None))
+        yield TOTALS, Counter(parts_scanned=int(stored is None), unreadable=len(scan.receipt.unreadable))
+        if scan.receipt.shape is not None:
+            yield SHAPES, Shapes({json.dumps(scan.receipt.shape): part.name})
 
 
 def keep_common(max_docs: int, index: Index, key: Any, value: Any) -> Keyed:
     """Run after the shuffle, so that only the boilerplate reaches the driver."""
-    yield key, value if key == TOTALS else above(value, max_docs)
+    yield key, value if key in (TOTALS, SHAPES) else above(value, max_docs)
 
 
 def rewrite_task(job: Job, index: Index, work: Sequence[tuple[Part, Published]], boilerplate: Boilerplate) -> Keyed:

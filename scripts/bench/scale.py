@@ -3,30 +3,17 @@
 python scripts/bench/scale.py
 """
 
-import multiprocessing
 import re
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from workload import questions_with, random_texts, write_questions
+from workload import apart, questions_with, random_texts, status_mb, write_questions
 
 import decontam_spark
 from decontam_spark.spark.context import spark_context
-
-
-def apart(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
-
-
-def status_mb(name: str) -> float:
-    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
 
 
 def worker_memory(folder: Path, ngrams: int) -> tuple[float, float, float]:

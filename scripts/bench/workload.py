@@ -1,12 +1,22 @@
 """What the benchmarks share: synthetic benchmarks, and fair timing."""
 
 import json
+import multiprocessing
+import re
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+from decontam_spark.config import load_settings
+from decontam_spark.pipeline.plan import make_plan, obtain_index, with_shape
+from decontam_spark.stages import tasks
+from decontam_spark.stages.count import Boilerplate
 
 
 def median_seconds(
@@ -36,3 +46,25 @@ def write_questions(path: Path, questions: list[str]) -> Path:
 def questions_with(ngrams: int) -> list[str]:
     """Questions that have this many distinct 13-grams between them."""
     return random_texts(ngrams // 100, 112, seed=1)
+
+
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call in a new process, whose peak memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def status_mb(name: str) -> float:
+    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+
+
+def worker_peak(shard: Path, benchmark: str | Path) -> tuple[float, int]:
+    """Do a worker's two passes over a shard, without Spark. Gives the peak memory in MB, and the rows edited."""
+    with tempfile.TemporaryDirectory() as output:
+        plan = make_plan(load_settings(input=shard, benchmark=benchmark, output=output, split_mb=1e9), lambda _: None)
+        index = obtain_index(plan)
+        Path("/proc/self/clear_refs").write_text("5")  # building the index is the driver's work
+        if shapes := dict(tasks.scan_task(plan.job, index, plan.parts)).get(tasks.SHAPES):
+            plan = with_shape(plan, shapes.merged())
+        ((_, tally),) = tasks.rewrite_task(plan.job, index, [(plan.parts[0], {})], Boilerplate({}))
+    return status_mb("VmHWM"), tally.totals["leaking"]

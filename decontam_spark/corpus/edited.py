@@ -1,0 +1,127 @@
+"""A batch with its edits applied: as Arrow rows, or as JSON lines. Untouched rows pass on as slices."""
+
+import base64
+import json
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from decontam_spark.config import Settings
+from decontam_spark.corpus.columns import TAG_COLUMN, is_text, path_of, values_of, with_values
+from decontam_spark.corpus.jsonl import parse_line
+from decontam_spark.corpus.part import Batch, Edits
+
+TAGS = pa.list_(
+    pa.struct(
+        [
+            ("start", pa.int64()),
+            ("end", pa.int64()),
+            ("benchmark", pa.string()),
+            ("item", pa.string()),
+            ("matcher", pa.string()),
+            ("score", pa.float64()),
+        ]
+    )
+)
+_MOST_SLICES = 64  # beyond this many in a batch, one copy is cheaper
+
+
+def _with_text_ids(rows: pa.RecordBatch, settings: Settings) -> pa.RecordBatch:
+    if not settings.id_column or not settings.cuts:
+        return rows
+    ids = values_of(rows, settings.id_column)
+    is_string = pa.types.is_string(ids.type) or pa.types.is_large_string(ids.type)
+    return rows if is_string else with_values(rows, settings.id_column, ids.cast(pa.string()))
+
+
+def _piece_rows(rows: pa.RecordBatch, edits: Edits, settings: Settings) -> tuple[list[int], pa.RecordBatch]:
+    """The place of each piece's parent, and the pieces as rows."""
+    parents = [place for place, pieces in edits.items() for _ in pieces]
+    if not parents:
+        return parents, rows[:0]
+    columns = {settings.text_column[0]: [piece.text for pieces in edits.values() for piece in pieces]}
+    if settings.id_column:
+        columns[settings.id_column] = [piece.id for pieces in edits.values() for piece in pieces]
+    # Without its text, or a book cut in a thousand pieces would be copied a thousand times.
+    blank = with_values(rows, settings.text_column[0], pa.nulls(len(rows)))
+    try:
+        new = blank.take(pa.array(parents, pa.int64()))
+    except pa.ArrowNotImplementedError:  # string views
+        new = pa.concat_batches([blank[place : place + 1] for place in parents])
+    for column, values in columns.items():
+        new = with_values(new, column, pa.array(values, values_of(rows, column).type))
+    return parents, pa.RecordBatch.from_arrays(new.columns, schema=rows.schema)
+
+
+def edited_rows(rows: pa.RecordBatch, edits: Edits, settings: Settings) -> list[pa.RecordBatch]:
+    if settings.action == "tag":
+        tags = pa.array([edits.get(place, []) for place in range(len(rows))], TAGS)
+        return [
+            pa.RecordBatch.from_arrays([*rows.columns, tags], schema=rows.schema.append(pa.field(TAG_COLUMN, TAGS)))
+        ]
+    rows = _with_text_ids(rows, settings)
+    if not edits:
+        return [rows]
+    parents, new = _piece_rows(rows, edits, settings)
+    slices, done = [], 0
+    for place in edits:
+        slices += [rows[done:place], new[bisect_left(parents, place) : bisect_left(parents, place + 1)]]
+        done = place + 1
+    slices = [some for some in [*slices, rows[done:]] if len(some)]
+    return [pa.concat_batches(slices)] if len(slices) > _MOST_SLICES else slices
+
+
+def edited_schema(schema: pa.Schema, settings: Settings) -> pa.Schema:
+    return edited_rows(pa.RecordBatch.from_pylist([], schema), {}, settings)[0].schema
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _dumped(row: Any) -> bytes:
+    return json.dumps(row, ensure_ascii=False, default=_plain).encode()
+
+
+def _set(row: dict[str, Any], column: str, value: str) -> None:
+    *above, name = path_of(column, row)
+    for key in above:
+        row[key] = row.get(key) or {}
+        row = row[key]
+    row[name] = value
+
+
+def _span(lines: pa.Array, first: int, end: int) -> pa.Buffer:
+    _, offsets, data = lines.buffers()
+    bounds = np.frombuffer(offsets, np.int64, lines.offset + len(lines) + 1)[lines.offset :]
+    return data[bounds[first] : bounds[end]]
+
+
+def edited_lines(batch: Batch, edits: Edits, settings: Settings) -> Iterator[bytes | pa.Buffer]:
+    lines, column = batch.lines, settings.text_column[0]
+    if lines is None:
+        for rows in edited_rows(batch.rows, edits, settings):
+            if not settings.whole_rows and is_text(values_of(rows, column).type):
+                rows = with_values(rows, column, values_of(rows, column).cast(pa.large_string()))
+            yield b"".join(_dumped(row) + b"\n" for row in rows.to_pylist())
+    elif settings.action == "tag":
+        for place, line in enumerate(lines.to_pylist()):
+            fields, _, ending = line.rpartition(b"}")
+            yield b'%b, "%b": %b}%b' % (fields, TAG_COLUMN.encode(), _dumped(edits.get(place, [])), ending)
+    elif len(lines):
+        done = 0
+        for place, pieces in edits.items():
+            yield _span(lines, done, place)
+            row: Any = parse_line(memoryview(_span(lines, place, place + 1))) if pieces else None
+            for piece in pieces:
+                _set(row, column, piece.text)
+                if settings.id_column:
+                    _set(row, settings.id_column, piece.id)
+                yield _dumped(row) + b"\n"
+            done = place + 1
+        yield _span(lines, done, len(lines))

@@ -1,0 +1,42 @@
+"""The formats that a shard may have. Each is a module with the functions of `Format`."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from decontam_spark.config import Settings
+from decontam_spark.corpus import jsonl, parquet
+from decontam_spark.corpus.part import Batch, Part
+from decontam_spark.records import FileInfo
+from decontam_spark.storage import Storage
+from decontam_spark.storage.compressed import ENDINGS
+
+
+class Format(Protocol):
+    def schema(self, storage: Storage, file: FileInfo) -> pa.Schema: ...
+
+    def read(
+        self, storage: Storage, part: Part, settings: Settings, whole: bool = False, shape: Any = None
+    ) -> Iterator[Batch]:
+        """Unless `whole`, only the columns that the settings name need be there."""
+
+
+FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), parquet),
+    **{name + packing: jsonl for name in (".jsonl", ".json", ".ndjson") for packing in ("", *ENDINGS)},
+    **dict.fromkeys((".zst", ".zstd"), jsonl),
+}
+
+
+def ending_of(name: str) -> str | None:
+    lower = name.lower()
+    return next((ending for ending in FORMATS if lower.endswith(ending)), None)
+
+
+def format_of(file: FileInfo) -> Format:
+    return FORMATS[ending_of(file.uri) or ""]
+
+
+def is_json(file: FileInfo) -> bool:
+    return format_of(file) is jsonl

@@ -1,0 +1,115 @@
+"""One schema for JSON rows whose fields come and go, or change type, that loses none of their values.
+
+A shape is a type's name, a list of one shape, or a dictionary of shapes. A field with no common type has
+the shape "json", and is stored as text: see `as_json_text`.
+"""
+
+import json
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Shape: TypeAlias = Any
+DEEPEST = 16  # below this, and in objects with more keys than that, readers of Parquet do better with text
+_MOST_KEYS = 1000
+_EXACT = 1 << 53  # a larger integer, a "long", does not survive as a float
+_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "long": pa.int64(), "float": pa.float64()}
+
+
+def merge(left: Shape, right: Shape, depth: int = 0) -> Shape:
+    if left == "null" or left == right:
+        return right
+    if right == "null":
+        return left
+    if isinstance(left, dict) and isinstance(right, dict):
+        both = left | {name: merge(left.get(name, "null"), shape, depth + 1) for name, shape in right.items()}
+        return "json" if depth and len(both) > _MOST_KEYS else both
+    if isinstance(left, list) and isinstance(right, list):
+        return [merge(left[0], right[0], depth + 1)]
+    return next((wider for wider in ("long", "float") if [left, right] in (["int", wider], [wider, "int"])), "json")
+
+
+def shape_of(value: Any, depth: int = 0) -> Shape:
+    if isinstance(value, str):
+        return "string"
+    if (
+        isinstance(value, dict | list)
+        and depth
+        and (depth >= DEEPEST or (isinstance(value, dict) and len(value) > _MOST_KEYS))
+    ):
+        return "json"
+    if isinstance(value, dict):
+        return {name: shape_of(each, depth + 1) for name, each in value.items()}
+    if isinstance(value, list):
+        shape: Shape = "null"
+        for each in value:
+            shape = merge(shape, shape_of(each, depth + 1), depth + 1)
+        return [shape]
+    if value is None or isinstance(value, bool | float):
+        return "null" if value is None else type(value).__name__
+    return "int" if abs(value) < _EXACT else "long" if -(1 << 63) <= value < 1 << 63 else "json"
+
+
+def shape_of_parsed(values: pa.Array) -> Shape:
+    """The shape of what pyarrow's JSON reader made. Raises OverflowError if it may have rounded an integer."""
+    kind = values.type
+    if pa.types.is_struct(kind):
+        if kind.num_fields > _MOST_KEYS:
+            raise OverflowError
+        return {field.name: shape_of_parsed(values.field(at)) for at, field in enumerate(kind)}
+    if pa.types.is_list(kind):
+        return [shape_of_parsed(values.values)]
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        large = any(not abs(end or 0) < _EXACT for end in pc.min_max(values).as_py().values())
+        if large and pa.types.is_floating(kind):
+            raise OverflowError
+        return "float" if pa.types.is_floating(kind) else "long" if large else "int"
+    return str(kind) if str(kind) in ("null", "bool") else "string"  # it takes date-like strings for timestamps
+
+
+def _is_text(shape: Shape) -> bool:
+    return shape in ("json", {})  # Parquet cannot store an object without fields
+
+
+def has_json_text(shape: Shape) -> bool:
+    inner = shape.values() if isinstance(shape, dict) else shape if isinstance(shape, list) else ()
+    return _is_text(shape) or any(map(has_json_text, inner))
+
+
+def _arrow_type(shape: Shape) -> pa.DataType:
+    if isinstance(shape, list):
+        return pa.list_(_arrow_type(shape[0]))
+    if isinstance(shape, dict):
+        return pa.struct(arrow_schema(shape)) if shape else pa.string()
+    return _TYPES.get(shape, pa.string())
+
+
+def arrow_schema(shape: dict[str, Shape]) -> pa.Schema:
+    return pa.schema([(name, _arrow_type(each)) for name, each in shape.items()])
+
+
+def as_json_text(value: Any) -> str:
+    """A string stays as it is unless it would read as JSON, so: parse the text, and if that fails it is the value."""
+    if isinstance(value, str):
+        try:
+            json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _conformed(value: Any, shape: Shape) -> Any:
+    if value is None:
+        return None
+    if _is_text(shape):
+        return as_json_text(value)
+    if isinstance(shape, dict):
+        return {name: _conformed(each, shape[name]) for name, each in value.items()}
+    return [_conformed(each, shape[0]) for each in value] if isinstance(shape, list) else value
+
+
+def as_rows(values: list[dict[str, Any]], shape: dict[str, Shape]) -> pa.RecordBatch:
+    if has_json_text(shape) and shape:
+        values = [_conformed(value, shape) for value in values]
+    return pa.RecordBatch.from_struct_array(pa.array(values, pa.struct(arrow_schema(shape))))

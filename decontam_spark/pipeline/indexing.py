@@ -1,0 +1,87 @@
+"""From the settings to an index: built from benchmarks, or read from a file."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from decontam_spark.benchmarks.sources import load_benchmarks
+from decontam_spark.config import Settings, flag, load_settings
+from decontam_spark.errors import InputError
+from decontam_spark.matchers.build import build_index, index_header, without_text
+from decontam_spark.matchers.index import Header, Index, load_index, write_index
+from decontam_spark.storage import Storage, canonical
+from decontam_spark.text.alphabet import NORMALISATION
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """An index's header, which is cheap, and the way to the index, which may not be needed."""
+
+    header: Header
+    make: Callable[[], Index]
+
+
+def with_index_settings(settings: Settings, header: Header, where: str) -> Settings:
+    """An index searched with other settings than its own would silently find nothing."""
+    if header.normalisation != NORMALISATION:
+        raise InputError(f"{where} was built with other rules for tokens than this version's. Build it again.")
+    built = load_settings(**header.settings)
+    for name, value in settings.of_stages("index").items():
+        if name in settings.model_fields_set and getattr(built, name) != getattr(settings, name):
+            raise InputError(
+                f"{where} was built with {flag(name)} {json.dumps(header.settings.get(name))}, "
+                f"not {json.dumps(value)}. Leave that setting out, or build the index again."
+            )
+    return settings.model_copy(update={name: getattr(built, name) for name in header.settings})
+
+
+def find_wanted(storage: Storage, settings: Settings, warn: Warn) -> tuple[Wanted, Settings]:
+    if not settings.index:
+        benchmarks = load_benchmarks(storage, settings.benchmark, warn, settings.fields)
+        return Wanted(index_header(benchmarks, settings), lambda: build_index(benchmarks, settings)), settings
+    if settings.benchmark:
+        raise InputError("Both --index and --benchmark were given. Build one index that has all the benchmarks.")
+    index = load_index(storage, canonical(settings.index))
+    return Wanted(index.header, lambda: index), with_index_settings(settings, index.header, settings.index)
+
+
+def warn_of_unprotected(index: Index, warn: Warn) -> None:
+    unprotected = index.unprotected()
+    for info in index.header.benchmarks:
+        if reasons := unprotected[info.name]:
+            why = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
+            warn(f"{info.name}: {reasons.total()} of {info.items} items cannot be protected ({why}).")
+
+
+def index_in_memory(settings: Settings, warn: Warn) -> tuple[Index, Settings]:
+    """For callers that have no output to keep it in."""
+    wanted, settings = find_wanted(Storage.from_environment(settings.s3_endpoint), settings, warn)
+    index = wanted.make()
+    warn_of_unprotected(index, warn)
+    return index, settings
+
+
+def save_index(settings: Settings, hashes_only: bool, warn: Warn) -> Index:
+    if not settings.output:
+        raise InputError("There is nowhere to write. Give --output a file name.")
+    if hashes_only and settings.matchers != ("ngram",):
+        raise InputError("Only the ngram matcher works from hashes alone. Leave out --matchers, or --hashes-only.")
+    storage, uri = Storage.from_environment(settings.s3_endpoint), canonical(settings.output)
+    if storage.walk(uri):
+        raise InputError(f"{uri} is a folder. Give --output a file name.")
+    if storage.stat(uri):
+        if not settings.overwrite:
+            raise InputError(f"{uri} exists. Pass --overwrite to replace it, or choose another --output.")
+        try:
+            load_index(storage, uri)
+        except InputError:
+            raise InputError(
+                f"{uri} is not an index, so --overwrite will not replace it. Choose another --output."
+            ) from None
+    index = index_in_memory(settings, warn)[0]
+    index = without_text(index) if hashes_only else index
+    with storage.writing(uri) as path:
+        write_index(index, path)
+    return index

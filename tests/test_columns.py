@@ -1,0 +1,87 @@
+"""Kinds of text column: dictionaries, nested paths, several at once, and chats."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from decontam_spark import InputError
+from decontam_spark.config import load_settings
+from decontam_spark.corpus import parquet
+from decontam_spark.corpus.part import BATCH_BYTES, Part
+from decontam_spark.storage import Storage
+from tests.samples import FERRY, KILN, evidence, page, rows_by_file, write_lines, write_shard
+
+
+@pytest.fixture(params=["parquet", "jsonl"])
+def write(request, tmp_path):
+    def write(*rows):
+        path = write_lines(tmp_path / "corpus" / f"a.{request.param}", *rows)
+        if request.param == "parquet":
+            pq.write_table(pa.Table.from_pylist(list(rows)), path)
+
+    return write
+
+
+def test_every_type_of_text_column_keeps_its_type_and_loses_the_leak(run, tmp_path):
+    kinds = [pa.large_string(), pa.string_view(), pa.binary(), pa.dictionary(pa.int32(), pa.string())]
+    for number, kind in enumerate(kinds):
+        path = write_shard(tmp_path / "corpus" / f"kind={number}" / "a.parquet", [])
+        pq.write_table(pa.table({"text": pa.array(["clean", page(FERRY), None], kind)}), path)
+    run()
+    for number, kind in enumerate(kinds):
+        column = pq.ParquetFile(tmp_path / "out" / "data" / f"kind={number}" / "a.parquet").read()["text"]
+        assert (column.type, len(column)) == (kind, 4)
+        assert "ferry" not in str(getattr(column.chunk(0), "dictionary", column).to_pylist())
+
+
+def test_a_nested_text_and_id(run, write, tmp_path):
+    write({"doc": {"n": 1, "body": page(FERRY), "tags": ["x"]}}, {"doc": {"n": 2, "body": "clean", "tags": []}})
+    run(text_column="doc.body", id_column="doc.n")
+    documents = [row["doc"] for row in rows_by_file(tmp_path / "out")["a.parquet"]]
+    found = [(each["n"].partition("#")[0], len(each["body"].split()), each["tags"]) for each in documents]
+    assert found == [("1", 250, ["x"]), ("1", 250, ["x"]), ("2", 1, [])]
+
+
+def test_instruction_rows_are_matched_across_columns_and_dropped_whole(run, write, tmp_path):
+    halves = " ".join(FERRY.split()[:12]), " ".join(FERRY.split()[12:])
+    clean = {"instruction": "Say hello.", "input": None}
+    write({"instruction": page(halves[0], after=0), "input": page(halves[1], before=0)}, clean)
+    with pytest.raises(InputError, match="give them all: instruction,input"):
+        run()
+    with pytest.raises(InputError, match="no column 'inptu'"):
+        run(text_column="instruction,inptu", output=tmp_path / "typo")
+    assert rows_by_file(run(text_column="instruction,input").output) == {"a.parquet": [clean]}
+
+
+@pytest.mark.parametrize(
+    ("column", "speaker", "said"), [("messages", "role", "content"), ("conversations", "from", "value")]
+)
+def test_chats_are_matched_across_turns_and_dropped_whole(run, write, column, speaker, said):
+    def chat(*turns):
+        return {column: [{speaker: "user", said: turn} for turn in turns]}
+
+    write(chat(page(" ".join(KILN.split()[:12]), after=0), " ".join(KILN.split()[12:])), chat("Hello", "Hi"), chat())
+    assert rows_by_file(run().output) == {"a.parquet": [chat("Hello", "Hi"), chat()]}
+
+
+def test_a_chat_whose_content_is_sometimes_a_list_of_parts(run, tmp_path):
+    parts = {"messages": [{"role": "user", "content": [{"type": "text", "text": FERRY}]}]}
+    plain = {"messages": [{"role": "user", "content": "Hello"}]}
+    write_lines(tmp_path / "corpus/a.jsonl", plain, parts)
+    assert rows_by_file(run(text_column="messages.content").output) == {"a.parquet": [plain]}
+
+
+def test_invalid_utf8_in_parquet_is_never_passed_on(run, tmp_path):
+    path = write_shard(tmp_path / "corpus" / "a.parquet", [])
+    pq.write_table(pa.table({"text": pa.array([b"fine", b"caf\xe9", KILN.encode()]).view(pa.string())}), path)
+    with pytest.raises(InputError, match=r"a\.parquet, row 1 has a text that is not valid UTF-8"):
+        run()
+    assert rows_by_file(run(max_bad_rows=1).output) == {"a.parquet": [{"text": "fine"}]}
+    assert [row["row"] for table in ("unreadable", "matches") for row in evidence(tmp_path / "out", table)] == [1, 2]
+
+
+def test_batches_stay_small_where_a_dictionary_hides_repeats(tmp_path):
+    path = write_shard(tmp_path / "a.parquet", ["word " * 100_000] * 120)
+    part = Part(Storage().stat(str(path)), "", "", 0)
+    sizes = [batch.rows.nbytes for batch in parquet.read(Storage(), part, load_settings())]
+    assert max(sizes) <= BATCH_BYTES < sum(sizes) / 5
