@@ -1,0 +1,80 @@
+"""The command that scores a trained model again, without the items that leaked."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from decontam_spark.cli.terminal import say, show_table, warn
+
+if TYPE_CHECKING:
+    from decontam_spark.intervals import Estimate
+    from decontam_spark.pipeline.rescore import Rescored
+
+
+def _score(estimate: "Estimate | None") -> str:
+    return f"{estimate.value:.4f} [{estimate.low:.4f}, {estimate.high:.4f}]" if estimate else "empty"
+
+
+def _show(scored: "Rescored") -> None:
+    say(f"{scored.benchmark}: {scored.metric}" + (f" (filter {scored.filter})" if scored.filter else ""), "bold")
+    say(f"Full score: {_score(scored.full)} on {scored.full.count:,} of {scored.items:,} items")
+    say(f"Results joined: {', '.join(f'{count:,} by {how}' for how, count in scored.joined_by.items())}\n")
+    rows = [
+        (
+            name,
+            *(cell for part in (each.clean, each.dirty) for cell in (part.count if part else 0, _score(part))),
+            "n/a" if each.clean_minus_full is None else f"{each.clean_minus_full:+.4f}",
+        )
+        for name, each in scored.measures.items()
+    ]
+    show_table(["Measure", "Clean", "Clean score", "Dirty", "Dirty score", "Clean - full"], rows)
+    say("Brackets hold 95% intervals. found is this tool's own verdict.")
+    if "llama3" in scored.measures:
+        say(
+            "gpt3, palm and llama3 are word-based, so they can differ from counts in a model's tokens. "
+            f"The llama3 threshold is {scored.llama3_threshold:g}."
+        )
+
+
+def rescore(
+    output: Annotated[str, typer.Argument(help="The output of a run or scan.", metavar="OUTPUT")],
+    results: Annotated[
+        list[str],
+        typer.Argument(
+            help="lm-evaluation-harness --log_samples files or folders, or tables of id and score.",
+            metavar="RESULTS...",
+        ),
+    ],
+    benchmark: Annotated[str | None, typer.Option(help="Needed if the results fit several.", metavar="NAME")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The metric or column. Default: the first.", metavar="NAME")
+    ] = None,
+    filter: Annotated[
+        str | None, typer.Option(help="The harness's filter. Default: the first.", metavar="NAME")
+    ] = None,
+    llama3_threshold: Annotated[
+        float | None,
+        typer.Option(help="The share of words from which llama3 calls an item dirty. Default: 0.5.", metavar="SHARE"),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every id that was left out.")] = False,
+    s3_endpoint: Annotated[str | None, typer.Option(help="An S3-compatible server.", metavar="URL")] = None,
+) -> None:
+    """Score a trained model on the clean and the dirty items, from its per-item results."""
+    from decontam_spark.pipeline.rescore import rescore as rescored
+
+    scored = rescored(
+        output,
+        results,
+        warn,
+        benchmark=benchmark,
+        metric=metric,
+        filter=filter,
+        llama3_threshold=llama3_threshold,
+        s3_endpoint=s3_endpoint,
+    )
+    if as_json:
+        say(json.dumps(asdict(scored) | {"word_based": True}, indent=2))
+    else:
+        _show(scored)
