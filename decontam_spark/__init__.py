@@ -7,18 +7,29 @@ from decontam_spark.errors import DecontamError, InputError
 from decontam_spark.version import __version__
 
 if TYPE_CHECKING:
-    from decontam_spark.api import decontaminate, run
+    from decontam_spark.api import decontaminate, run, verify
     from decontam_spark.pipeline.clean import Result
     from decontam_spark.pipeline.memory import Cleaned, Decontaminator
+    from decontam_spark.pipeline.verify import Verification
 
-__all__ = ["Cleaned", "DecontamError", "Decontaminator", "InputError", "Result", "__version__", "decontaminate", "run"]
+__all__ = [
+    "Cleaned",
+    "DecontamError",
+    "Decontaminator",
+    "InputError",
+    "Result",
+    "Verification",
+    "__version__",
+    "decontaminate",
+    "run",
+    "verify",
+]
 
 _LATE = {
-    "run": "api",
-    "decontaminate": "api",
+    **dict.fromkeys(("decontaminate", "run", "verify"), "api"),
+    **dict.fromkeys(("Cleaned", "Decontaminator"), "pipeline.memory"),
     "Result": "pipeline.clean",
-    "Cleaned": "pipeline.memory",
-    "Decontaminator": "pipeline.memory",
+    "Verification": "pipeline.verify",
 }
 
 

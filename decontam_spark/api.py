@@ -7,7 +7,9 @@ from typing import Any
 
 from decontam_spark.config import load_settings
 from decontam_spark.pipeline.clean import Result, clean
+from decontam_spark.pipeline.finished import open_output
 from decontam_spark.pipeline.indexing import index_in_memory
+from decontam_spark.pipeline.verify import Verification, verify_output
 from decontam_spark.spark.frames import DataFrame, check_frame, clean_frame
 
 Location = str | os.PathLike[str]
@@ -41,6 +43,12 @@ def run(
     """
     chosen = load_settings(config, input=input, benchmark=benchmark, output=output, **settings)
     return clean(chosen, _LoggedProgress(), spark)
+
+
+def verify(output: Location, *, spark: Any = None, **settings: Any) -> Verification:
+    """Scan an output's data again and check its row counts, as `decontam verify` does. See the result's `ok`."""
+    finished = open_output(os.fspath(output), settings.get("s3_endpoint"))
+    return verify_output(finished, finished.settings(**settings), _LoggedProgress(), spark)
 
 
 def decontaminate(

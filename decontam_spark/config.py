@@ -19,7 +19,7 @@ Action = Literal["excise", "drop", "tag"]
 LOWEST_THRESHOLD = 0.6
 LIST_MARK = "[]"  # ends the name of a text column that holds lists
 
-_PLAIN = {"markup": False, "whole_items": False, "spare_generic": False}
+_PLAIN = {"markup": False, "whole_items": False, "spare_generic": False, "measures": False}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "classic": _PLAIN,
@@ -93,6 +93,9 @@ class Settings(BaseModel):
         min_length=1,
     )
     id_column: str | None = _setting(None, "scan", "Column that identifies a row. Pieces get ids made from it.")
+    source_column: str | None = _setting(
+        None, "scan", "Column to count leaks by in the report. A URL counts as its host."
+    )
 
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
         ("ngram",), "index", "Comma-separated: ngram, fuzzy, minhash.", min_length=1
@@ -106,6 +109,7 @@ class Settings(BaseModel):
     spare_generic: bool = _setting(
         True, "index", "Never cut for runs of numbers, or for a template that many items share."
     )
+    measures: bool = _setting(True, "index", "Also measure each item as GPT-3, PaLM and Llama 3 did, for rescore.")
 
     action: Action = _setting("excise", "decide", "Cut around a leak, drop its document, or only tag it.")
     max_docs: int = _setting(10, "decide", "An n-gram in more documents than this is boilerplate.", ge=1)
@@ -146,7 +150,7 @@ class Settings(BaseModel):
     @property
     def label_columns(self) -> list[tuple[str, str]]:
         """Each with its flag."""
-        return [(flag(name), column) for name in ("id_column",) if (column := getattr(self, name))]
+        return [(flag(name), column) for name in ("id_column", "source_column") if (column := getattr(self, name))]
 
     def threshold(self, matcher: str) -> float:
         return float(getattr(self, f"{matcher}_threshold", 0))

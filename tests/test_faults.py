@@ -12,6 +12,7 @@ import pytest
 
 from decontam_spark import DecontamError
 from decontam_spark.pipeline import clean
+from decontam_spark.stages import tasks
 from decontam_spark.storage import Storage
 from tests import faults
 from tests.samples import KILN, ROOT, outcome, page, rows_by_file, write_mixed_corpus, write_shard
@@ -77,7 +78,7 @@ def test_a_crash_while_an_update_is_published(run, undisturbed, corpus, tmp_path
 
 def test_a_task_that_raises_mid_write(run, undisturbed, tmp_path, monkeypatch):
     expected = undisturbed()
-    monkeypatch.setattr(clean.tasks, "rewrite_task", partial(faults.raising_mid_write, tmp_path / "raised"))
+    monkeypatch.setattr(tasks, "rewrite_task", partial(faults.raising_mid_write, tmp_path / "raised"))
     assert outcome(run().output) == expected
     assert (tmp_path / "raised").exists()
 
@@ -85,7 +86,7 @@ def test_a_task_that_raises_mid_write(run, undisturbed, tmp_path, monkeypatch):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk(run, undisturbed, tmp_path, monkeypatch):
     with monkeypatch.context() as patched, pytest.raises(DecontamError, match=r"Cannot write .*No space left"):
-        patched.setattr(clean.tasks, "rewrite_task", faults.on_a_full_disk)
+        patched.setattr(tasks, "rewrite_task", faults.on_a_full_disk)
         run()
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["_run"]
     result = run()
@@ -106,12 +107,12 @@ def test_a_shard_that_changes_between_the_passes_is_never_cut(run, undisturbed, 
         write_shard(corpus / "part-1.parquet", ["a", page(KILN), "b", "c"], doc=list("wxyz"))
         return real(*arguments)
 
-    real = clean._rewrite
+    real = clean.rewrite_pass
     with (
         monkeypatch.context() as patched,
         pytest.raises(DecontamError, match=r"part-1\.parquet changed during the run"),
     ):
-        patched.setattr(clean, "_rewrite", rewrite)
+        patched.setattr(clean, "rewrite_pass", rewrite)
         run()
     assert not (tmp_path / "out" / "data").exists()
     assert outcome(run().output) == undisturbed()

@@ -7,13 +7,22 @@ from typing import Annotated
 
 import typer
 
-from decontam_spark.cli import benchmarks, run
+from decontam_spark.cli import benchmarks, rescore, review, run
 from decontam_spark.cli.terminal import say
 from decontam_spark.errors import DecontamError
 from decontam_spark.version import __version__
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (run.run, benchmarks.benchmarks, benchmarks.index):
+for command in (
+    run.run,
+    run.verify,
+    review.review,
+    run.scan,
+    run.apply,
+    rescore.rescore,
+    benchmarks.benchmarks,
+    benchmarks.index,
+):
     app.command()(command)
 
 

@@ -1,19 +1,83 @@
-"""The commands that clean a corpus."""
+"""The commands that clean a corpus, and check the result."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+import typer
 
 from decontam_spark.cli.options import Config, with_settings
-from decontam_spark.config import Settings, load_settings
+from decontam_spark.cli.terminal import say, show_table
+from decontam_spark.config import Settings, load_settings, setting_names
+from decontam_spark.records import Progress
+
+T = TypeVar("T")
+Output = Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")]
+_SPARK = ["master", "partitions", "s3_endpoint"]
+
+
+def _with_progress(work: Callable[[Progress], T]) -> T:
+    from decontam_spark.cli.progress import TerminalProgress
+
+    with TerminalProgress() as progress:
+        return work(progress)
+
+
+def _clean(command: Any, settings: Settings) -> None:
+    from decontam_spark.cli.summary import show_summary
+    from decontam_spark.pipeline.clean import clean
+
+    show_summary(_with_progress(lambda progress: clean(settings, progress, command=command)))
 
 
 @with_settings(Settings.model_fields)
 def run(config: Config = None, **given: Any) -> None:
     """Remove benchmark leaks from a corpus. Repeat the command to resume, or to take in new shards."""
-    from decontam_spark.cli.progress import TerminalProgress
-    from decontam_spark.cli.summary import show_summary
-    from decontam_spark.pipeline.clean import clean
+    _clean("run", load_settings(config, **given))
 
-    settings = load_settings(config, **given)
-    with TerminalProgress() as progress:
-        result = clean(settings, progress)
-    show_summary(result)
+
+@with_settings(Settings.model_fields)
+def scan(config: Config = None, **given: Any) -> None:
+    """Write the evidence and the report but no data, and preview what each choice would remove."""
+    _clean("scan", load_settings(config, **given))
+
+
+@with_settings([*setting_names("decide"), *_SPARK, "max_bad_rows", "allow_removals", "lease_seconds"])
+def apply(
+    output: Output,
+    preview: Annotated[bool, typer.Option("--preview", help="Only say what would be removed.")] = False,
+    config: Config = None,
+    **given: Any,
+) -> None:
+    """Write the data for a scan, or write it again with other decisions. Flags left out keep the output's values."""
+    from decontam_spark.cli.summary import show_summary
+    from decontam_spark.pipeline.clean import apply_scan
+    from decontam_spark.pipeline.finished import open_output
+
+    finished = open_output(output, load_settings(config, **given).s3_endpoint)
+    settings = finished.settings(config, **given)
+    show_summary(
+        _with_progress(lambda progress: apply_scan(finished, settings, preview, progress)), published=not preview
+    )
+
+
+@with_settings(_SPARK)
+def verify(output: Output, **given: Any) -> None:
+    """Scan the cleaned data again and check its row counts. Exits 3 if a leak remains, 1 for any other fault."""
+    from decontam_spark.pipeline.finished import open_output
+    from decontam_spark.pipeline.verify import verify_output
+
+    finished = open_output(output, given["s3_endpoint"])
+    settings = finished.settings(**given)
+    found = _with_progress(lambda progress: verify_output(finished, settings, progress))
+    if found.examples:
+        show_table(["File", "Row", "Benchmark", "Item", "Matcher"], found.examples, left=5)
+    for problem in found.problems[:20]:
+        say(problem, "red")
+    if found.leaking_rows:
+        tagged = " This output was only tagged, so its leaks are still there." * (settings.action == "tag")
+        say(f"Leaks remain in {found.leaking_rows:,} of {found.rows:,} rows.{tagged}", "red")
+        raise typer.Exit(3)
+    if found.problems:
+        say(f"No leak in {found.rows:,} rows, but the data is not as it was written. Repeat the run to mend it.", "red")
+        raise typer.Exit(1)
+    say(f"Verified: no leak in {found.rows:,} rows, and every row is accounted for.", "green")

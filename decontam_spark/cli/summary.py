@@ -1,12 +1,29 @@
 """The closing tables of a run."""
 
+import shlex
+
 from rich.filesize import decimal
 
 from decontam_spark.cli.terminal import say, show_table
+from decontam_spark.config import flag
 from decontam_spark.pipeline.clean import Result
+from decontam_spark.report.model import Report
 
 
-def show_summary(result: Result) -> None:
+def _show_preview(report: Report) -> None:
+    rows = [
+        (
+            " ".join(f"{flag(name)} {value}" for name, value in choice.changes.items()) or "these settings",
+            choice.cut,
+            choice.dropped,
+            decimal(choice.bytes_removed),
+        )
+        for choice in report.preview
+    ]
+    show_table(["Estimated, with", "Cut", "Dropped", "Text removed"], rows)
+
+
+def show_summary(result: Result, published: bool = True) -> None:
     report = result.report
     documents, text = report.documents, report.text
     rows: list[tuple[str, object]] = [
@@ -16,11 +33,13 @@ def show_summary(result: Result) -> None:
         ("  cut", documents.cut),
         ("  dropped", documents.dropped),
         *([("  set aside", documents.set_aside)] if documents.set_aside else []),
-        ("Rows out", documents.written),
+        *([("Rows out", documents.written)] if report.has_data else []),
         ("Text in", decimal(text.bytes_read)),
         ("Text removed", f"{decimal(text.bytes_removed)} ({text.bytes_removed / max(1, text.bytes_read):.2%})"),
         ("N-grams ignored as boilerplate", report.boilerplate_ngrams),
     ]
+    if not report.has_data:
+        say("No data is written. Cuts are estimates.\n")
     show_table(None, rows)
     show_table(
         ["Benchmark", "Items", "Unprotected", "Items leaked", "Leaks", "In documents"],
@@ -36,11 +55,15 @@ def show_summary(result: Result) -> None:
             for each in report.benchmarks
         ],
     )
+    if report.preview:
+        _show_preview(report)
+    if not published:
+        return
     work = report.work
     if result.up_to_date:
         say("Nothing has changed since the last run.")
     else:
         done = f"Scanned {work.parts_scanned:,} and wrote {work.parts_written:,} of {work.parts:,} files"
         say(f"{done} in {work.seconds} s.")
-    say(f"Clean data: {result.data}")
-    say(f"Report:     {result.output}/report.json")
+    say(f"Clean data: {result.data}" if report.has_data else f"Next:       decontam apply {shlex.quote(result.output)}")
+    say(f"Report:     {result.output}/report.html")

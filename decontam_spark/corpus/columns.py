@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -70,6 +71,12 @@ def label_at(rows: pa.RecordBatch, column: str | None, places: Sequence[int]) ->
     return values.take(pa.array(places, pa.int64())).cast(pa.string()).to_pylist()
 
 
+def folder_value(uri: str, column: str) -> str | None:
+    """What a Hive-style folder, such as `source=web`, says of a column."""
+    values = [folder.partition("=")[2] for folder in uri.split("/")[:-1] if folder.startswith(f"{column}=")]
+    return unquote(values[-1]) if values else None
+
+
 def _replaced(fields: Sequence[pa.Field], arrays: Sequence[pa.Array], path: Sequence[str], new: pa.Array) -> Any:
     place = [field.name for field in fields].index(path[0])
     if path[1:]:
@@ -118,6 +125,8 @@ def no_such_column(schema: pa.Schema, option: str, name: str, where: str) -> Inp
 def check_columns(schema: pa.Schema, settings: Settings, where: str) -> None:
     for option, name in [*(("--text-column", name) for name in settings.text_column), *settings.label_columns]:
         kind = kind_of(schema, name)
+        if kind is None and option == "--source-column" and folder_value(where, name) is not None:
+            continue
         if kind is None:
             raise no_such_column(schema, option, name, where)
         if option != "--text-column":

@@ -58,7 +58,7 @@ def _needed(parquet: pq.ParquetFile, settings: Settings) -> list[str]:
     names = parquet.schema_arrow.names
     columns = [*settings.text_column, *(name for _, name in settings.label_columns)]
     paths = [path_of(column, names) for column in columns]
-    return list(dict.fromkeys(path[0] for path in paths))
+    return list(dict.fromkeys(path[0] for path in paths if path[0] in names))
 
 
 def read(storage: Storage, part: Part, settings: Settings, whole: bool = False, shape: Any = None) -> Iterator[Batch]:

@@ -13,6 +13,7 @@ from decontam_spark.matchers.entries import Material, prepare
 from decontam_spark.matchers.gram_index import ABSENT, PLAIN, Grams, build_grams, count_in_spans
 from decontam_spark.matchers.index import FORMAT, ITEMS, Header, Index, named, read_index, write_index
 from decontam_spark.matchers.match import Matcher
+from decontam_spark.matchers.measures import build_measures
 from decontam_spark.matchers.parts import build_parts
 from decontam_spark.matchers.phrases import build_phrases
 from decontam_spark.records import Array, Benchmark, Item, fingerprint
@@ -71,6 +72,8 @@ def build_index(benchmarks: Sequence[Benchmark], settings: Settings) -> Index:
         anchors, phrases = build_phrases(material, grams, parts, settings)
         arrays |= named("parts", parts) | named("anchors", anchors) | named("phrases", phrases)
         anchored = phrases.entry
+    if settings.measures:
+        arrays |= build_measures(material)
     for name in settings.matchers:
         arrays |= matcher(name).build(material, grams, settings)
     arrays["items"] = _item_table(material.items, _unprotected(material, grams, anchored, settings))

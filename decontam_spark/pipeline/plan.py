@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from decontam_spark.config import LIST_MARK, Settings
-from decontam_spark.corpus.columns import check_columns, kind_of, no_such_column, path_of, resolve_columns
+from decontam_spark.corpus.columns import check_columns, folder_value, kind_of, no_such_column, path_of, resolve_columns
 from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Part
 from decontam_spark.corpus.shapes import arrow_schema
@@ -34,7 +34,7 @@ class Plan:
     @property
     def identity(self) -> str:
         parts = [(self.job.scan_key(part), part.shard, part.name) for part in self.parts]
-        return fingerprint(parts, self.job.settings.of_stages("decide"))
+        return fingerprint(parts, self.job.settings.of_stages("decide"), self.job.writes_data)
 
 
 @dataclass
@@ -65,7 +65,7 @@ def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, w
     return settings
 
 
-def make_plan(settings: Settings, warn: Warnings) -> Plan:
+def make_plan(settings: Settings, warn: Warnings, wanted: Wanted | None = None, writes_data: bool = True) -> Plan:
     if not settings.output:
         raise InputError("There is nowhere to write. Give --output a new or empty folder.")
     storage = Storage.from_environment(settings.s3_endpoint)
@@ -73,8 +73,9 @@ def make_plan(settings: Settings, warn: Warnings) -> Plan:
     parts = find_parts(storage, settings, warn)
     settings = _fitted_to_corpus(storage, parts, settings, warn)
     require_ours_or_empty(output)
-    wanted, settings = find_wanted(storage, settings, warn)
-    return Plan(Job(settings, output, wanted.header.id), parts, wanted)
+    if wanted is None:
+        wanted, settings = find_wanted(storage, settings, warn)
+    return Plan(Job(settings, output, wanted.header.id, writes_data), parts, wanted)
 
 
 def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
@@ -86,6 +87,8 @@ def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
     # Turns of mixed types are JSON text, inside which no path can be followed.
     roots = tuple(path_of(name, shape)[0] for name in settings.text_column)
     checked = settings.model_copy(update={"text_column": (*roots, roots[0])}) if settings.whole_rows else settings
+    if settings.source_column and folder_value(plan.parts[0].file.uri, settings.source_column) is not None:
+        checked = checked.model_copy(update={"source_column": None})
     check_columns(arrow_schema(shape), checked, "The corpus")
     return replace(plan, job=replace(plan.job, shape=shape))
 

@@ -1,6 +1,6 @@
 """The contents of report.json."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -35,6 +35,57 @@ class BenchmarkResult(BaseModel):
     leaked_documents: int
     leaks: dict[str, int]  # matches, by matcher
     spared: int  # matches ignored as boilerplate
+    below_threshold: int  # matches that scored too low to count
+    dirty_items: dict[str, int]  # by published measure: gpt3, palm, llama3; empty with --no-measures
+
+
+class Source(BaseModel):
+    name: str
+    leaked_documents: int
+
+
+class QuotedItem(BaseModel):
+    """Long parts are shortened. All are empty if the index has hashes only."""
+
+    benchmark: str
+    id: str
+    passage: str = ""
+    question: str = ""
+    choices: list[str] = []
+    answer: str = ""
+
+
+class ItemResult(BaseModel):
+    item: QuotedItem
+    documents: int = 0
+    reason: str | None = None  # why it cannot be protected
+
+
+class Sample(BaseModel):
+    """One match. The three texts are empty if the index has hashes only."""
+
+    item: QuotedItem
+    shard: str
+    row: int
+    id: str | None
+    source: str | None
+    start: int
+    end: int
+    matcher: str
+    score: float
+    decision: Literal["leak", "boilerplate", "below_threshold"]
+    before: str
+    text: str
+    after: str
+
+
+class Choice(BaseModel):
+    """What some settings would remove, estimated from the scan alone."""
+
+    changes: dict[str, Any]  # beside the report's settings; empty for those settings themselves
+    cut: int
+    dropped: int
+    bytes_removed: int
 
 
 class Work(BaseModel):
@@ -50,10 +101,18 @@ class Work(BaseModel):
 class Report(Stored):
     version: str
     created: str
+    # False after `decontam scan`. Then nothing is written, and what would be cut or dropped is an estimate.
+    has_data: bool
     documents: Documents
     text: Text
     benchmarks: list[BenchmarkResult]
     boilerplate_ngrams: int
+    sources: list[Source]  # those with most leaks, if --source-column was given
+    most_copied: list[ItemResult]
+    most_spared: list[ItemResult]
+    unprotected: list[ItemResult]  # a few of each benchmark's
+    samples: list[Sample]  # of each benchmark, matcher and decision: the weakest, and others by chance
+    preview: list[Choice]  # only without data
     work: Work
     settings: dict[str, Any]
     warnings: list[str]

@@ -152,3 +152,7 @@ class Cluster:
         finally:
             with suppress(Py4JError, OSError):
                 broadcast.destroy()
+
+
+def start_cluster(context: SparkContext, index: Index, advance: Callable[[int], None]) -> Cluster:
+    return Cluster(context, ship_index(context, index), advance)

@@ -16,14 +16,20 @@ Bucket: TypeAlias = tuple[str, int]  # a matcher, and a range of ids
 Counts: TypeAlias = Mapping[str, Mapping[int, int]]  # documents, by matcher and n-gram id
 
 
+def distinct(numbers: Array) -> Array:
+    """As `np.unique`, for numbers that are not negative, but several times faster."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) != 0]
+
+
 def count_documents(matches: pa.Table) -> Iterator[tuple[Bucket, Counter[int]]]:
     """The counts of one part. Repeats inside a document count once."""
     for name in pc.unique(matches["matcher"]).to_pylist():
         own = matches.select(["row", "keys"]).filter(pc.equal(matches["matcher"], name))
         keys = pc.list_flatten(own["keys"]).to_numpy().astype(np.int64)
         rows = np.repeat(own["row"].to_numpy(), pc.list_value_length(own["keys"]).to_numpy())
-        pairs = np.sort((keys << 32 | rows - rows[:1])[keys >= 0])
-        ids, documents = np.unique(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, return_counts=True)
+        pairs = distinct((keys << 32 | rows - rows[:1])[keys >= 0])
+        ids, documents = np.unique(pairs >> 32, return_counts=True)
         buckets, firsts = np.unique(ids >> _BUCKET_BITS, return_index=True)
         for bucket, first, end in zip(buckets.tolist(), firsts, [*firsts[1:], len(ids)], strict=False):
             yield (

@@ -6,9 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decontam_spark.config import Settings
 from decontam_spark.corpus.formats import is_json
 from decontam_spark.corpus.part import Part, Unreadable
 from decontam_spark.matchers.index import Index
+from decontam_spark.matchers.measures import LLAMA3_SHARE, PALM_SHARE, measure
+from decontam_spark.records import Array
 from decontam_spark.stages.count import Counts, above
 from decontam_spark.stages.tally import Tally
 
@@ -24,6 +27,7 @@ MATCHES = pa.schema(
         ("whole", pa.bool_()),
         ("decision", pa.string()),
         ("shared_with", pa.list_(pa.struct(_ITEM))),
+        ("source", pa.string()),
     ]
 )
 CUTS = pa.schema([*_PLACE, ("fate", pa.string()), ("piece_id", pa.string())])
@@ -40,6 +44,19 @@ ITEMS = pa.schema(
         ("leaked_documents", pa.int64()),
         ("spared_documents", pa.int64()),
         ("best_score", pa.float64()),
+        # The published measures; null with --no-measures. Shares are also null for an item under 8 words.
+        ("gpt3_dirty", pa.bool_()),
+        ("palm_share", pa.float64()),
+        ("palm_dirty", pa.bool_()),
+        ("llama3_share", pa.float64()),
+        ("llama3_dirty", pa.bool_()),
+    ]
+)
+SUBSETS = pa.schema(
+    [
+        ("benchmark", pa.string()),
+        ("measure", pa.string()),
+        *((name, pa.list_(pa.string())) for name in ("clean", "dirty")),
     ]
 )
 
@@ -64,6 +81,7 @@ def match_table(shard: str, matches: pa.Table, decisions: Sequence[str], index: 
         *matches.select(["matcher", "score", "whole"]).columns,
         pa.array(decisions, pa.string()),
         pa.ListArray.from_arrays(others.offsets, shared),
+        matches["source"],
     ]
     return pa.table(columns, schema=MATCHES)
 
@@ -76,7 +94,7 @@ def unreadable_table(part: Part, unreadable: Sequence[Unreadable]) -> pa.Table:
     return pa.Table.from_pylist(rows, UNREADABLE)
 
 
-def boilerplate_table(counts: Counts, max_docs: int, index: Index) -> pa.Table:
+def _boilerplate_table(counts: Counts, max_docs: int, index: Index) -> pa.Table:
     tables = [BOILERPLATE.empty_table()]
     for matcher, all_counts in sorted(counts.items()):
         ids, documents = np.array(sorted(above(all_counts, max_docs).items()), np.int64).reshape(-1, 2).T
@@ -87,12 +105,45 @@ def boilerplate_table(counts: Counts, max_docs: int, index: Index) -> pa.Table:
     return pa.concat_tables(tables)
 
 
-def item_table(tally: Tally, index: Index) -> pa.Table:
+def _measure_columns(seen: Array, found: Array, index: Index) -> list[pa.Array]:
+    gpt3, palm, llama3 = measure(seen, index)
+    short = np.isnan(palm)  # no 8-gram can speak for such an item, so our own finding does
+    columns = [np.where(short, found, gpt3), palm, np.where(short, found, palm >= PALM_SHARE)]
+    columns += [llama3, np.where(short, found, llama3 >= LLAMA3_SHARE)]
+    return [pa.array(column, from_pandas=True) for column in columns]
+
+
+def _item_table(seen: Array, tally: Tally, index: Index, settings: Settings) -> pa.Table:
     numbers = range(len(index.items))
+    found = np.isin(numbers, list(tally.leaked_items))
     columns = [
         *index.items.select(["benchmark", "id", "row", "unprotected"]).columns,
         [tally.leaked_items.get(number, 0) for number in numbers],
         [tally.spared_items.get(number, 0) for number in numbers],
         [tally.best_scores.get(number) for number in numbers],
+        *(_measure_columns(seen, found, index) if settings.measures else [[None] * len(found)] * 5),
     ]
     return pa.table(columns, schema=ITEMS)
+
+
+def _subset_table(items: pa.Table, index: Index, settings: Settings) -> pa.Table:
+    rows, first = [], 0
+    for info in index.header.benchmarks:
+        own, first = items.slice(first, info.items), first + info.items
+        dirty = {name: own[f"{name}_dirty"].to_numpy() for name in ("gpt3", "palm", "llama3") if settings.measures}
+        for name, flags in ({"found": own["leaked_documents"].to_numpy() > 0} | dirty).items():
+            clean, marked = (own["item"].filter(chosen).to_pylist() for chosen in (~flags, flags))
+            rows.append({"benchmark": info.name, "measure": name, "clean": clean, "dirty": marked})
+    return pa.Table.from_pylist(rows, SUBSETS)
+
+
+def summary_tables(counts: Counts, seen: Array, tally: Tally, index: Index, settings: Settings) -> dict[str, pa.Table]:
+    """The tables that the driver writes, by their names under evidence/."""
+    items = _item_table(seen, tally, index, settings)
+    return {
+        "boilerplate": _boilerplate_table(counts, settings.max_docs, index),
+        "items": items,
+        "subsets": _subset_table(items, index, settings),
+        # So that each folder reads as a table even when nothing was found.
+        **{f"{name}/schema": schema.empty_table() for name, schema in BY_PART.items()},
+    }

@@ -24,6 +24,7 @@ class Job:
     settings: Settings
     output: Output
     index_id: str
+    writes_data: bool = True
     shape: dict[str, Any] | None = None  # of all JSON shards together, once they are scanned
 
     @cached_property

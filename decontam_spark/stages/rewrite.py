@@ -20,6 +20,8 @@ from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leaks, decide_all
 from decontam_spark.stages.edit import Ledger, plan_edits
 from decontam_spark.stages.job import Job
+from decontam_spark.stages.preview import preview
+from decontam_spark.stages.samples import sample_matches
 from decontam_spark.stages.scan import Scan, required_scan
 from decontam_spark.stages.tally import Tally, tally_matches
 from decontam_spark.state.layout import FORMAT, Stored
@@ -129,10 +131,13 @@ def _finished(job: Job, digest: str, published: Published) -> Receipt | None:
     return receipt
 
 
-def rewrite_part(job: Job, index: Index, boilerplate: Boilerplate, part: Part, published: Published) -> Tally:
+def rewrite_part(
+    job: Job, index: Index, by_max_docs: Mapping[int, Boilerplate], part: Part, published: Published
+) -> Tally:
     scan = required_scan(job, part)
-    decisions, leaks = decide_all(scan.matches, index, boilerplate, job.settings)
+    decisions, leaks = decide_all(scan.matches, index, by_max_docs[job.settings.max_docs], job.settings)
     tally = tally_matches(scan.matches, decisions, index)
+    tally.samples = sample_matches(part.shard, scan.matches, decisions, index)
     tally.totals.update(
         rows=scan.receipt.rows, text_bytes=scan.receipt.text_bytes, set_aside=len(scan.receipt.unreadable)
     )
@@ -150,6 +155,10 @@ def rewrite_part(job: Job, index: Index, boilerplate: Boilerplate, part: Part, p
     if scan.receipt.unreadable:
         keep("unreadable", lambda: evidence.unreadable_table(part, scan.receipt.unreadable))
 
+    if not job.writes_data:
+        for at, totals in enumerate(preview(scan.matches, index, by_max_docs, job.settings)):
+            tally.preview.update({(at, name): count for name, count in totals.items()})
+        return tally
     digest = _data_digest(job, index, part, leaks)
     receipt = _finished(job, digest, published)
     tally.totals["parts_written"] += receipt is None

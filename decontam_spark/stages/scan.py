@@ -1,7 +1,10 @@
 """The first pass: find a part's matches and store them, with a receipt in the same file."""
 
+import base64
+import re
+import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,25 +12,33 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus.columns import label_at
+from decontam_spark.corpus.columns import folder_value, label_at
 from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Batch, Part, Unreadable
 from decontam_spark.corpus.shapes import merge
 from decontam_spark.errors import DecontamError, InputError
 from decontam_spark.matchers.index import Index
+from decontam_spark.matchers.match import Match
+from decontam_spark.records import Array
+from decontam_spark.stages.count import distinct
 from decontam_spark.stages.job import Job
 from decontam_spark.stages.search import Found, search
 from decontam_spark.state.layout import Stored
 from decontam_spark.text.tokens import Texts, byte_spans, character_offsets
 
-_RECEIPT = b"decontam.scan"
+_RECEIPT, _SEEN = b"decontam.scan", b"decontam.seen"
+_FIRST_QUOTES = 50
+_HOST = re.compile(r"https?://(?:[^/@]*@)?(?:www\.)?([^/:?#]+)", re.I)
 _CONTEXT_BYTES, _QUOTED_BYTES = 160, 1600
 
 MATCHES = pa.schema(
     [
         ("row", pa.int64()),
         ("id", pa.string()),
+        ("source", pa.string()),
         ("document_tokens", pa.int64()),
+        ("document_words", pa.int64()),
+        ("document_characters", pa.int64()),
         ("document_bytes", pa.int64()),
         ("first_token", pa.int64()),
         ("end_token", pa.int64()),
@@ -55,6 +66,26 @@ class ScanReceipt(Stored):
 class Scan:
     receipt: ScanReceipt
     matches: pa.Table
+    seen: Array  # see measures.seen_in
+
+
+@dataclass
+class Notes:
+    """What the scan of a part gathers beside its matches."""
+
+    folder_source: str | None = None
+    seen: list[Array] = field(default_factory=list)
+    weakest: dict[object, float] = field(default_factory=dict)
+    quoted: int = 0
+
+    def wants_quote(self, matcher: str, match: Match) -> bool:
+        """The first few, then each that is the weakest so far of its kind: a bound that keeps the telling ones."""
+        kind = match.item, matcher, match.whole
+        weakest = match.score < self.weakest.get(kind, 2)
+        if weakest:
+            self.weakest[kind] = match.score
+        self.quoted += 1
+        return weakest or self.quoted <= _FIRST_QUOTES
 
 
 def _quote(document: Texts, start: int, end: int) -> list[str]:
@@ -68,21 +99,25 @@ def _quote(document: Texts, start: int, end: int) -> list[str]:
 
 
 def _match_rows(
-    settings: Settings, batch: Batch, document: Texts, found: Found, weakest: dict[object, float] | None
+    settings: Settings, batch: Batch, found: Found, index: Index, notes: Notes | None
 ) -> Iterator[dict[str, Any]]:
-    """A match is quoted if it is the weakest so far of its kind, which bounds the quotes and keeps the telling ones."""
+    document = batch.texts.document(found.document)
     spans = byte_spans(document, settings.markup, np.array([(m.first, m.end) for _, m in found.matches]))
-    characters = character_offsets(document, spans).tolist()
+    *characters, (_, size) = character_offsets(document, np.vstack([spans, document.offsets])).tolist()
+    source = label_at(batch.rows, settings.source_column, [found.document])[0] or (notes and notes.folder_source)
     shared = {
         "row": batch.numbers[found.document],
         "id": label_at(batch.rows, settings.id_column, [found.document])[0],
+        "source": host[1].lower() if source and (host := _HOST.match(source)) else source,
         "document_tokens": found.tokens,
+        "document_words": found.words,
+        "document_characters": size,
         "document_bytes": document.offsets[1] - document.offsets[0],
     }
     for (name, match), span, (start, end) in zip(found.matches, spans.tolist(), characters, strict=True):
-        quote, kind = None, (match.item, name, match.whole)
-        if weakest is not None and match.score < weakest.get(kind, 2):
-            quote, weakest[kind] = _quote(document, *span), match.score
+        quote = None
+        if notes and notes.wants_quote(name, match):
+            quote = _quote(document, *span) if index.header.has_text else []
         yield shared | {
             "first_token": match.first,
             "end_token": match.end,
@@ -98,13 +133,11 @@ def _match_rows(
         }
 
 
-def scan_batch(batch: Batch, index: Index, settings: Settings, weakest: dict[object, float] | None = None) -> pa.Table:
-    rows = [
-        row
-        for found in search(batch.texts, index, settings)
-        for row in _match_rows(settings, batch, batch.texts.document(found.document), found, weakest)
-    ]
-    return pa.Table.from_pylist(rows, MATCHES)
+def scan_batch(batch: Batch, index: Index, settings: Settings, notes: Notes | None = None) -> pa.Table:
+    all_found = search(batch.texts, index, settings, notes.seen if notes else None)
+    return pa.Table.from_pylist(
+        [row for found in all_found for row in _match_rows(settings, batch, found, index, notes)], MATCHES
+    )
 
 
 def over_budget(found: str, settings: Settings) -> InputError:
@@ -123,25 +156,29 @@ def require_within_budget(unreadable: Sequence[Unreadable], part: Part, settings
 def scan_part(job: Job, index: Index, part: Part) -> Scan:
     settings, storage = job.settings, job.output.storage
     receipt, tables = ScanReceipt(shape={} if is_json(part.file) else None), [MATCHES.empty_table()]
-    weakest: dict[object, float] | None = {} if index.header.has_text else None
+    notes = Notes(
+        folder_value(part.file.uri, settings.source_column) if settings.source_column else None, [np.arange(0)]
+    )
     for batch in format_of(part.file).read(storage, part, settings):
         receipt.unreadable += batch.unreadable
         require_within_budget(receipt.unreadable, part, settings)
         receipt.rows += len(batch.numbers) + len(batch.unreadable)
         receipt.text_bytes += int(batch.texts.offsets[-1] - batch.texts.offsets[0])
         receipt.shape = merge(receipt.shape, batch.shape)
-        if len(found := scan_batch(batch, index, settings, weakest)):
+        if len(found := scan_batch(batch, index, settings, notes)):
             tables.append(found)
-    matches = pa.concat_tables(tables)
+        notes.seen = [distinct(np.concatenate(notes.seen))]
+    matches, (seen,) = pa.concat_tables(tables), notes.seen
+    packed = base64.b64encode(zlib.compress(np.diff(seen, prepend=0).astype("<u4").tobytes()))
     with storage.writing(job.output.keyed("scans", job.scan_key(part))) as path:
         pq.write_table(
-            matches.replace_schema_metadata({_RECEIPT: receipt.model_dump_json()}),
+            matches.replace_schema_metadata({_RECEIPT: receipt.model_dump_json(), _SEEN: packed}),
             path,
             compression="zstd",
             write_statistics=False,
             write_page_checksum=True,
         )
-    return Scan(receipt, matches)
+    return Scan(receipt, matches, seen)
 
 
 def stored_scan(job: Job, part: Part) -> Scan | None:
@@ -151,8 +188,11 @@ def stored_scan(job: Job, part: Part) -> Scan | None:
         return None
     try:
         matches = pq.ParquetFile(pa.py_buffer(content), page_checksum_verification=True).read(use_threads=False)
-        return Scan(ScanReceipt.model_validate_json(matches.schema.metadata[_RECEIPT]), matches)
-    except (OSError, ValueError, KeyError, TypeError):
+        gaps = np.frombuffer(zlib.decompress(base64.b64decode(matches.schema.metadata[_SEEN])), "<u4")
+        return Scan(
+            ScanReceipt.model_validate_json(matches.schema.metadata[_RECEIPT]), matches, gaps.cumsum(dtype=np.int64)
+        )
+    except (OSError, ValueError, KeyError, TypeError, zlib.error):
         return None
 
 

@@ -10,6 +10,9 @@ from decontam_spark.config import Settings
 from decontam_spark.matchers.build import matcher
 from decontam_spark.matchers.index import Index
 from decontam_spark.matchers.match import Chunk, Match
+from decontam_spark.matchers.measures import seen_in
+from decontam_spark.records import Array
+from decontam_spark.text.alphabet import WEIGHTS, WORD
 from decontam_spark.text.tokens import Texts, tokenise
 
 
@@ -19,6 +22,7 @@ class Found:
 
     document: int
     tokens: int
+    words: int
     matches: list[tuple[str, Match]]  # by matcher; positions count from the document's first token
 
 
@@ -37,15 +41,21 @@ def _in_chunk(chunk: Chunk, index: Index, settings: Settings) -> list[tuple[str,
     return sorted(found, key=lambda pair: (pair[1].first, pair[1].end, pair[1].item))
 
 
-def search(texts: Texts, index: Index, settings: Settings) -> Iterator[Found]:
+def search(texts: Texts, index: Index, settings: Settings, seen: list[Array] | None = None) -> Iterator[Found]:
+    """`seen`, if given, gets the n-grams that the published measures count."""
     for before, some in texts.chunks():
         chunk = Chunk(some, tokenise(some, settings.markup))
+        if seen is not None and settings.measures:
+            seen.append(seen_in(chunk.tokens, index))
         matches = _in_chunk(chunk, index, settings)
         if not matches:
             continue
-        starts = chunk.tokens.starts
+        starts, kinds = chunk.tokens.starts, chunk.tokens.kinds
         documents = (starts.searchsorted([match.first for _, match in matches], "right") - 1).tolist()
         del chunk  # the tokens of one huge document are large, and the caller is about to make more
         for document, group in groupby(zip(documents, matches, strict=True), lambda pair: pair[0]):
             origin, end = starts[document : document + 2].tolist()
-            yield Found(before + document, end - origin - 1, [(name, m.moved(-origin)) for _, (name, m) in group])
+            words = int(WEIGHTS[kinds[origin:end]].sum()) // WORD
+            yield Found(
+                before + document, end - origin - 1, words, [(name, m.moved(-origin)) for _, (name, m) in group]
+            )

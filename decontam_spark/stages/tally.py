@@ -1,14 +1,25 @@
 """What tasks tell the driver. Its size depends on the benchmarks and the listing, never on the matches."""
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Any
 
 import pyarrow as pa
 
 from decontam_spark.matchers.index import Index
+from decontam_spark.stages.samples import Sampled, thinned
 from decontam_spark.state.manifest import OutputFile
+
+TOP_SOURCES = 30
+_LOOSE_SAMPLES = 2000
+
+
+def most_common(counts: Counter[Any], most: int) -> list[tuple[Any, int]]:
+    """Ties are in order of key, not in the order that tasks happened to finish."""
+    return heapq.nsmallest(most, counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
 @dataclass
@@ -20,11 +31,28 @@ class Tally:
     leaked_items: Counter[int] = field(default_factory=Counter)
     spared_items: Counter[int] = field(default_factory=Counter)
     best_scores: dict[int, float] = field(default_factory=dict)
+    sources: Counter[str] = field(default_factory=Counter)
+    samples: list[Sampled] = field(default_factory=list)
+    preview: Counter[tuple[int, str]] = field(default_factory=Counter)  # by choice and total
     files: dict[str, OutputFile] = field(default_factory=dict)
+    _unthinned: int = 0
 
     def update(self, other: "Tally") -> None:
-        for name in ("totals", "matches", "leaked_benchmarks", "leaked_items", "spared_items", "files"):
+        for name in (
+            "totals",
+            "matches",
+            "leaked_benchmarks",
+            "leaked_items",
+            "spared_items",
+            "sources",
+            "preview",
+            "files",
+        ):
             getattr(self, name).update(getattr(other, name))
+        self.samples += other.samples
+        self._unthinned += len(other.samples)
+        if self._unthinned > max(_LOOSE_SAMPLES, len(self.samples) // 2):
+            self.samples, self._unthinned = thinned(self.samples), 0
         for item, score in other.best_scores.items():
             self.best_scores[item] = max(score, self.best_scores.get(item, 0))
 
@@ -32,11 +60,11 @@ class Tally:
 def tally_matches(matches: pa.Table, decisions: Sequence[str], index: Index) -> Tally:
     """A match counts for every item that fits it, so an item in two benchmarks is a leak in both."""
     tally = Tally()
-    columns = [matches[name].to_pylist() for name in ("row", "item", "others", "matcher", "score")]
-    for _, records in groupby(zip(*columns, decisions, strict=True), lambda record: record[0]):
+    columns = [matches[name].to_pylist() for name in ("row", "source", "item", "others", "matcher", "score")]
+    for (_, source), records in groupby(zip(*columns, decisions, strict=True), lambda record: record[:2]):
         leaked: set[int] = set()
         spared: set[int] = set()
-        for _, item, others, matcher, score, decision in records:
+        for _, _, item, others, matcher, score, decision in records:
             items = [item, *others]
             tally.matches.update({(index.name(each)[0], matcher, decision) for each in items})
             if decision == "boilerplate":
@@ -48,4 +76,6 @@ def tally_matches(matches: pa.Table, decisions: Sequence[str], index: Index) -> 
         tally.spared_items.update(spared - leaked)
         tally.leaked_benchmarks.update({index.name(item)[0] for item in leaked})
         tally.totals["leaking"] += bool(leaked)
+        if leaked and source is not None:
+            tally.sources[source] += 1
     return tally

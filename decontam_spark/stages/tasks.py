@@ -2,21 +2,27 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
+
+import mmh3
+import numpy as np
 
 from decontam_spark.corpus.part import Part
 from decontam_spark.corpus.shapes import merge
 from decontam_spark.matchers.index import Index
-from decontam_spark.stages.count import Boilerplate, above, count_documents
+from decontam_spark.records import Array
+from decontam_spark.stages.count import Boilerplate, above, count_documents, distinct
 from decontam_spark.stages.job import Job
 from decontam_spark.stages.rewrite import Published, rewrite_part
+from decontam_spark.stages.samples import thinned
 from decontam_spark.stages.scan import require_within_budget, scan_part, stored_scan
-from decontam_spark.stages.tally import Tally
+from decontam_spark.stages.tally import TOP_SOURCES, Tally, most_common
 
-TOTALS, SHAPES = "totals", "shapes"
+TOTALS, SHAPES, SEEN = "totals", "shapes", "seen"
+_SOURCE_BUCKETS = 64
 Keyed = Iterator[tuple[Any, Any]]
 
 
@@ -35,6 +41,14 @@ class Shapes:
         return reduce(merge, map(json.loads, sorted(self.first_parts, key=self.first_parts.__getitem__)), {})
 
 
+@dataclass
+class Seen:
+    numbers: Array
+
+    def update(self, other: "Seen") -> None:
+        self.numbers = distinct(np.concatenate([self.numbers, other.numbers]))
+
+
 def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:
     for part in parts:
         stored = stored_scan(job, part)
@@ -42,17 +56,27 @@ def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:
         require_within_budget(scan.receipt.unreadable, part, job.settings)
         yield from count_documents(scan.matches)
         yield TOTALS, Counter(parts_scanned=int(stored is None), unreadable=len(scan.receipt.unreadable))
+        yield SEEN, Seen(scan.seen)
         if scan.receipt.shape is not None:
             yield SHAPES, Shapes({json.dumps(scan.receipt.shape): part.name})
 
 
 def keep_common(max_docs: int, index: Index, key: Any, value: Any) -> Keyed:
     """Run after the shuffle, so that only the boilerplate reaches the driver."""
-    yield key, value if key in (TOTALS, SHAPES) else above(value, max_docs)
+    yield key, value if key in (TOTALS, SHAPES, SEEN) else above(value, max_docs)
 
 
-def rewrite_task(job: Job, index: Index, work: Sequence[tuple[Part, Published]], boilerplate: Boilerplate) -> Keyed:
+def rewrite_task(
+    job: Job, index: Index, work: Sequence[tuple[Part, Published]], by_max_docs: Mapping[int, Boilerplate]
+) -> Keyed:
     tally = Tally()
     for part, published in work:
-        tally.update(rewrite_part(job, index, boilerplate, part, published))
-    yield TOTALS, tally
+        tally.update(rewrite_part(job, index, by_max_docs, part, published))
+    # There may be millions of sources, so they are added up in buckets, of which the driver gets only the top.
+    for name, documents in tally.sources.items():
+        yield mmh3.hash(name) % _SOURCE_BUCKETS, Counter({name: documents})
+    yield TOTALS, replace(tally, sources=Counter(), samples=thinned(tally.samples))
+
+
+def keep_top_sources(index: Index, key: Any, value: Any) -> Keyed:
+    yield key, value if key == TOTALS else Counter(dict(most_common(value, TOP_SOURCES)))

@@ -9,6 +9,7 @@ from decontam_spark.errors import InputError
 from decontam_spark.state.layout import RUN, Output, Stored
 from decontam_spark.state.lock import LOCKS, Lease
 from decontam_spark.state.manifest import MANIFEST, Manifest, sweep
+from decontam_spark.storage import canonical
 
 SETTINGS = f"{RUN}/settings.json"
 
@@ -40,21 +41,22 @@ def require_no_strangers(output: Output, sizes: Collection[str], manifest: Manif
             raise InputError(f"{output.uri(name)} was not written by decontam, nor scanned. Move it out of data/.")
 
 
-def _changes(stored: StoredSettings, settings: Settings) -> list[str]:
+def _changes(stored: StoredSettings, settings: Settings, may_decide_anew: bool) -> list[str]:
+    fixed = settings.of_stages("index", "scan") | ({} if may_decide_anew else settings.of_stages("decide"))
     before = Settings().model_dump(mode="json") | stored.settings
     return [
         f"{flag(name)} was {json.dumps(before[name])}, now {json.dumps(value)}"
-        for name, value in settings.of_stages("index", "scan", "decide").items()
+        for name, value in fixed.items()
         if before[name] != value
     ]
 
 
-def claim(output: Output, lease: Lease, settings: Settings, may_differ: bool = False) -> Manifest:
+def claim(output: Output, lease: Lease, settings: Settings, may_decide_anew: bool) -> Manifest:
     """Record the settings, and return what earlier runs left that this one may build on."""
     stored = output.load(SETTINGS, StoredSettings)
     manifest = output.load(MANIFEST, Manifest) or Manifest()
-    changes = _changes(stored, settings) if stored else []
-    if changes and not (settings.overwrite or may_differ):
+    changes = _changes(stored, settings, may_decide_anew) if stored else []
+    if changes and not settings.overwrite:
         raise InputError(
             f"{output.root} was made with other settings: {'; '.join(changes)}. "
             "Pass --overwrite to replace it, or choose another --output."
@@ -70,7 +72,8 @@ def claim(output: Output, lease: Lease, settings: Settings, may_differ: bool = F
 
 def record_settings(output: Output, settings: Settings, overwriting: bool = False) -> None:
     values = settings.of_stages("place", "index", "scan", "decide")
-    values |= {"preset": settings.preset, "split_mb": settings.split_mb}
+    values |= {"preset": settings.preset, "split_mb": settings.split_mb, "max_bad_rows": settings.max_bad_rows}
+    values["input"] = [canonical(location) for location in settings.input]  # `apply` may run in another folder
     output.save(SETTINGS, StoredSettings(settings=values, overwriting=overwriting), indent=1)
 
 

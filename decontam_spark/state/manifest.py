@@ -27,6 +27,10 @@ class Manifest(Stored):
     shards: list[str] = []  # noqa: RUF012
     benchmarks: dict[str, str] = {}  # noqa: RUF012
 
+    @property
+    def digests(self) -> set[str]:
+        return {file.digest for file in self.files.values()}
+
     def intact(self, sizes: Mapping[str, int]) -> dict[str, OutputFile]:
         return {name: file for name, file in self.files.items() if sizes.get(name) == file.size}
 
@@ -48,11 +52,11 @@ class Success(Stored):
     files: list[DataFile]
 
 
-def stage(output: Output, name: str, content: bytes) -> dict[str, OutputFile]:
+def stage(output: Output, name: str, content: bytes) -> OutputFile:
     """Stage a small file that the driver made."""
     digest = fingerprint(name, content.hex())
     output.storage.write(output.keyed("staging", digest), content)
-    return {name: OutputFile(digest, len(content))}
+    return OutputFile(digest, len(content))
 
 
 def _each(lease: Lease, action: Callable[[str], None], names: Iterable[str]) -> None:

@@ -93,6 +93,13 @@ def _keys(prefix: Array, starts: Array, lengths: Array, keys: Array) -> None:
 
 
 @kernel
+def _keys_at(prefix: Array, kinds: Array, starts: Array, words: int, keys: Array, sizes: Array) -> None:
+    for place in range(len(starts)):
+        sizes[place] = gram_length(kinds, starts[place], words)
+        keys[place] = run_key(prefix, starts[place], sizes[place])
+
+
+@kernel
 def _fill_bloom(prefix: Array, starts: Array, shape: Array, bloom: Array) -> None:
     done = 0
     for start in starts:
@@ -145,7 +152,14 @@ def run_keys(tokens: Tokens, starts: Array, lengths: Array) -> Array:
     return keys
 
 
-def build_table(tokens: Tokens, words: int, starts: Array | None = None) -> GramTable:
+def keys_at(tokens: Tokens, starts: Array, words: int) -> tuple[Array, Array]:
+    """The key and size of the n-gram at each of `starts`; the size is 0 where there is none."""
+    keys, sizes = np.empty(len(starts), np.uint64), np.empty(len(starts), np.int16)
+    _keys_at(tokens.prefix, tokens.kinds, starts.astype(np.int64), words, keys, sizes)
+    return keys, sizes
+
+
+def build_table(tokens: Tokens, words: int, starts: Array | None = None, probe_words: int = _PROBE_WORDS) -> GramTable:
     """Index the n-grams at the ascending `starts`, or all of them."""
     lengths = gram_lengths(tokens, words)
     starts = np.flatnonzero(lengths) if starts is None else starts[lengths[starts] > 0].astype(np.int64)
@@ -154,7 +168,7 @@ def build_table(tokens: Tokens, words: int, starts: Array | None = None) -> Gram
     keys = keys[order]
 
     # Every n-gram holds a probe-sized run that starts at a multiple of the stride.
-    width = min(words, _PROBE_WORDS)
+    width = min(words, probe_words)
     stride = words - width + 1
     # A hit costs `stride` times less when it is rare, so sparse probes can do with a fuller filter.
     bloom_bits = max(10, (len(keys) // (4 if stride > 1 else 2)).bit_length())

@@ -66,5 +66,5 @@ def worker_peak(shard: Path, benchmark: str | Path) -> tuple[float, int]:
         Path("/proc/self/clear_refs").write_text("5")  # building the index is the driver's work
         if shapes := dict(tasks.scan_task(plan.job, index, plan.parts)).get(tasks.SHAPES):
             plan = with_shape(plan, shapes.merged())
-        ((_, tally),) = tasks.rewrite_task(plan.job, index, [(plan.parts[0], {})], Boilerplate({}))
+        ((_, tally),) = tasks.rewrite_task(plan.job, index, [(plan.parts[0], {})], {10: Boilerplate({})})
     return status_mb("VmHWM"), tally.totals["leaking"]

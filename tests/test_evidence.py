@@ -1,0 +1,115 @@
+"""Scan now and decide later; verify; the published measures; sources."""
+
+import json
+
+import pytest
+
+import decontam_spark
+from tests.samples import (
+    FERRY,
+    KILN,
+    evidence,
+    filler,
+    outcome,
+    page,
+    snapshot,
+    write_benchmark,
+    write_mixed_corpus,
+    write_shard,
+)
+
+
+@pytest.fixture
+def scanned(spark, cli, tmp_path, benchmark):
+    corpus = write_mixed_corpus(tmp_path / "corpus")
+    status, out, _ = cli("scan", "--input", corpus, "--benchmark", benchmark, "--output", tmp_path / "out")
+    assert status == 0 and "--action drop" in out
+    return tmp_path / "out"
+
+
+def report_of(output):
+    return json.loads((output / "report.json").read_text())
+
+
+def test_a_scan_writes_no_data_and_previews_what_each_choice_removes(scanned, cli, undisturbed):
+    assert {path.name for path in scanned.iterdir()} == {"_run", "evidence", "report.json", "report.html"}
+    assert cli("verify", scanned)[0] == 2
+    previews = {json.dumps(choice["changes"]): choice for choice in report_of(scanned)["preview"]}
+    for changes in ({}, {"window": 500}, {"max_docs": 100}):
+        found, choice = undisturbed(**changes)[1], previews[json.dumps(changes)]
+        assert (choice["cut"], choice["dropped"]) == (found["documents"]["cut"], found["documents"]["dropped"])
+        assert choice["bytes_removed"] == pytest.approx(found["text"]["bytes_removed"], rel=0.05)
+
+
+def test_apply_decides_anew_without_scanning_or_the_benchmark(scanned, cli, undisturbed, benchmark, tmp_path):
+    expected = undisturbed(window=5, max_docs=20), undisturbed(action="drop", window=5, max_docs=20)
+    benchmark.unlink()
+    assert cli("apply", scanned, "--window", 5, "--max-docs", 20)[0] == 0
+    assert (outcome(scanned), report_of(scanned)["work"]["parts_scanned"]) == (expected[0], 0)
+    before = snapshot(scanned / "data"), report_of(scanned)
+    assert "Estimated" in cli("apply", scanned, "--preview", "--action", "drop")[1]
+    assert (snapshot(scanned / "data"), report_of(scanned)) == before
+    assert cli("apply", scanned, "--action", "drop")[0] == 0
+    assert outcome(scanned) == expected[1]
+    status, _, err = cli(
+        "scan", "--input", tmp_path / "corpus", "--benchmark", write_benchmark(benchmark, KILN), "--output", scanned
+    )
+    assert status == 2 and "has data" in err
+
+
+def test_verify_keeps_the_runs_exemptions_and_finds_a_leak_put_back(run, cli, tmp_path):
+    write_mixed_corpus(tmp_path / "corpus")
+    output = run().output
+    assert decontam_spark.verify(output).ok
+    (tmp_path / "out/data/part-1.parquet").unlink()
+    status, out, _ = cli("verify", output)
+    assert status == 1 and "data/part-1.parquet is missing" in out
+    write_shard(tmp_path / "out/data/part-1.parquet", ["clean", page(FERRY)])
+    write_shard(tmp_path / "out/data/stray.parquet", [KILN])
+    status, out, _ = cli("verify", output)
+    assert status == 3 and "Leaks remain in 2 of" in out and "stray.parquet is not listed" in out
+
+
+def test_each_measure_on_a_case_worked_by_hand(run, tmp_path):
+    # Items of 20 words have 13 8-grams. The shortest of this benchmark has 10 words, so GPT-3's n is 10.
+    items = [filler(20, name) for name in "abcd"] + [filler(10, "e")]
+    parts = [filler(9, "a"), filler(10, "b"), filler(17, "c"), filler(8, "d"), " ".join(items[3].split()[8:16])]
+    write_shard(tmp_path / "corpus/a.parquet", parts)
+    write_benchmark(tmp_path / "quiz/long.jsonl", *items)
+    write_benchmark(tmp_path / "quiz/short.jsonl", {"question": "Who rang the harbour bell?", "answer": "The pilot"})
+    write_shard(tmp_path / "corpus/b.parquet", ["Who rang the harbour bell? The pilot."])
+    report = run(benchmark=tmp_path / "quiz").report
+    names = ("gpt3_dirty", "palm_share", "palm_dirty", "llama3_share", "llama3_dirty")
+    assert [tuple(row[name] for name in names) for row in evidence(tmp_path / "out", "items")] == [
+        (False, 2 / 13, False, 9 / 20, False),
+        (True, 3 / 13, False, 10 / 20, True),
+        (True, 10 / 13, True, 17 / 20, True),
+        (False, 2 / 13, False, 16 / 20, True),
+        (False, 0, False, 0, False),
+        (True, None, True, None, True),
+    ]
+    assert report.benchmarks[0].dirty_items == {"gpt3": 2, "palm": 1, "llama3": 3}
+    subsets = {row["measure"]: row for row in evidence(tmp_path / "out", "subsets") if row["benchmark"] == "long"}
+    assert (subsets["gpt3"]["clean"], subsets["gpt3"]["dirty"], subsets["found"]["dirty"]) == (
+        ["0", "3", "4"],
+        ["1", "2"],
+        ["2"],
+    )
+    assert run(benchmark=tmp_path / "quiz", measures=False, overwrite=True).report.benchmarks[0].dirty_items == {}
+
+
+def test_leaks_by_source_from_a_column_or_a_folder(run, tmp_path):
+    urls = ["https://www.Quiz.example/1", "http://quiz.example:80/2", "https://blog.example/", "https://clean.example"]
+    write_shard(tmp_path / "corpus/crawl=may/a.parquet", [FERRY, KILN, FERRY, "clean"], url=urls)
+    for column, expected in [("url", [("quiz.example", 2), ("blog.example", 1)]), ("crawl", [("may", 3)])]:
+        sources = run(source_column=column, output=tmp_path / column).report.sources
+        assert [(source.name, source.leaked_documents) for source in sources] == expected
+
+
+def test_the_report_stays_small_and_evidence_holds_no_text(run, tmp_path):
+    write_shard(tmp_path / "corpus/a.parquet", [f"copy {number} {FERRY}" for number in range(2000)])
+    report = run().report
+    assert (len(report.samples), report.most_copied[0].documents) == (3, 2000)
+    assert report.samples[0].text == FERRY[:-1]
+    tables = [evidence(tmp_path / "out", name) for name in ("matches", "cuts", "boilerplate", "items", "subsets")]
+    assert len(tables[0]) == 2000 and "bicycles" not in str(tables)
