@@ -1,0 +1,92 @@
+"""`decontam review`: the report's sample of matches, in the terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from decontam_spark.cli.terminal import console, printable, say
+from decontam_spark.errors import InputError
+
+if TYPE_CHECKING:
+    from decontam_spark.report.model import Sample
+
+
+def _check(kind: str, name: str | None, valid: Sequence[str]) -> None:
+    if name is not None and name not in valid:
+        raise InputError(f"This output has no {kind} {name!r}. Choose one of: {', '.join(valid)}.")
+
+
+def _show(sample: "Sample") -> None:
+    from decontam_spark.report.excerpts import DECISIONS, elided, marked_parts
+
+    screen = console()
+
+    def marked(text: str, shared: bool) -> Text:
+        # Brackets stand in for colour in a pipe or a log.
+        text = f"⟦{text}⟧" if shared and screen.color_system is None else text
+        return Text(printable(text), "bold black on yellow" if shared else "")
+
+    item = sample.item
+    say(f"{item.benchmark} {item.id} · {sample.matcher} {sample.score:.2f} · {DECISIONS[sample.decision]}", "bold")
+    place = [sample.shard, f"row {sample.row}", f"{sample.start}–{sample.end}", sample.id, sample.source]
+    say(" · ".join(filter(None, place)), "dim")
+    if not sample.text:
+        say("No text is quoted, since the index has hashes only.\n")
+        return
+    found = Text.assemble(
+        marked(sample.before, False), marked(elided(sample.text, 700), True), marked(sample.after, False)
+    )
+    parts = [
+        Text.assemble((f"{name}: ", "dim"), *(marked(*run) for run in runs))
+        for name, runs in marked_parts(item, sample.text)
+    ]
+    table = Table(expand=True)
+    for name in ("Corpus", "Benchmark item"):
+        table.add_column(name, ratio=1, overflow="fold")
+    table.add_row(found, Text("\n").join(parts))
+    screen.print(table)
+    say()
+
+
+def review(
+    output: Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")],
+    benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.", metavar="NAME")] = None,
+    matcher: Annotated[str | None, typer.Option(help="Only this matcher.", metavar="NAME")] = None,
+    decision: Annotated[
+        str | None, typer.Option(help="Only leak, boilerplate or below_threshold.", metavar="NAME")
+    ] = None,
+    min_score: Annotated[float, typer.Option(help="The lowest score to show.", min=0, max=1, metavar="N")] = 0,
+    max_score: Annotated[float, typer.Option(help="The highest score to show.", min=0, max=1, metavar="N")] = 1,
+    limit: Annotated[int, typer.Option(help="Show at most this many. 0: no limit.", min=0, metavar="N")] = 20,
+    s3_endpoint: Annotated[
+        str | None, typer.Option(help="S3 server. Default: AWS_ENDPOINT_URL, or AWS.", metavar="URL")
+    ] = None,
+) -> None:
+    """Show a sample of the matches, weakest first, each beside its benchmark item."""
+    from decontam_spark.pipeline.finished import open_output
+    from decontam_spark.report.excerpts import DECISIONS, weakest_first
+
+    if min_score > max_score:
+        raise InputError("--min-score is above --max-score, so nothing could match. Swap them.")
+    finished = open_output(output, s3_endpoint)
+    report = finished.report()
+    _check("benchmark", benchmark, [each.name for each in report.benchmarks])
+    _check("matcher", matcher, report.settings["matchers"])
+    _check("decision", decision, list(DECISIONS))
+    chosen = [
+        sample
+        for sample in weakest_first(report.samples)
+        if benchmark in (None, sample.item.benchmark)
+        and matcher in (None, sample.matcher)
+        and decision in (None, sample.decision)
+        and min_score <= sample.score <= max_score
+    ]
+    shown = chosen[: limit or None]
+    for sample in shown:
+        _show(sample)
+    more = " --limit 0 shows the rest." * (len(shown) < len(chosen))
+    say(f"Showed {len(shown):,} of {len(chosen):,} that fit, from a sample of {len(report.samples):,} matches.{more}")
+    say(f"Every match is in {finished.output.uri('evidence/matches')}")

@@ -1,0 +1,66 @@
+"""The output's README.md: a Hugging Face dataset card. It quotes neither the corpus nor the benchmarks."""
+
+import re
+
+from decontam_spark.report.html import share, size, visible
+from decontam_spark.report.model import Report
+
+# Without this, `datasets` would guess splits from words such as "test" in paths, and take evidence/ for data.
+_FRONT_MATTER = """\
+---
+tags:
+- decontaminated
+configs:
+- config_name: default
+  data_files:
+  - split: train
+    path: "data/**/*.{extension}"
+---
+"""
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", visible(" ".join(name.split())))
+
+
+def _summary(report: Report) -> str:
+    if not report.has_data:
+        return "This is a scan: there is no data yet, and the cuts are estimates. `decontam apply` writes the data."
+    if report.settings.get("action") == "tag":
+        return "**The leaks are still in `data/`.** Rows that hold benchmark text were tagged, and nothing was removed."
+    return "`data/` holds training text from which copies of the benchmarks below were removed."
+
+
+def render_card(report: Report) -> str:
+    documents, text, extension = report.documents, report.text, report.settings["output_format"]
+    counts = [documents.read, documents.unchanged, documents.cut, documents.dropped, documents.set_aside]
+    rows_out = f"{documents.written:,}" if report.has_data else "none yet"
+    lines = [
+        _FRONT_MATTER.format(extension=extension),
+        "# Decontaminated corpus",
+        "",
+        _summary(report),
+        f"Made by decontam-spark {report.version} at {report.created}.",
+        "",
+        "| Rows in | Unchanged | Cut | Dropped | Set aside | Rows out |",
+        "|--:|--:|--:|--:|--:|--:|",
+        f"| {' | '.join(f'{count:,}' for count in counts)} | {rows_out} |",
+        "",
+        f"Text removed: {size(text.bytes_removed)} of {size(text.bytes_read)}"
+        f" ({share(text.bytes_removed, text.bytes_read)}).",
+        "",
+        "| Benchmark | Revision | Items | Unprotected | Items leaked | In documents |",
+        "|---|---|--:|--:|--:|--:|",
+        *(
+            f"| {_escaped(each.name)} | {_escaped(each.revision or '')} | {each.items:,} | {each.unprotected_items:,}"
+            f" | {each.leaked_items:,} | {each.leaked_documents:,} |"
+            for each in report.benchmarks
+        ),
+        "",
+        "Finding no overlap does not prove a benchmark clean: paraphrases and translations are not found.",
+        "",
+        "`datasets.load_dataset(PATH)` loads `data/` as one train split. `report.html` shows what was found and why.",
+        *(["It needs the `zstandard` package to read these files."] if extension.endswith(".zst") else []),
+        "Publish only `data/` and this card: the other files can quote the benchmarks and the text that was removed.",
+    ]
+    return "\n".join(lines) + "\n"
