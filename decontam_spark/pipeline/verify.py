@@ -66,9 +66,7 @@ def _problems(success: Success, files: Mapping[str, FileInfo], found: Rechecked,
 def verify_output(finished: Finished, settings: Settings, progress: Progress, session: Any = None) -> Verification:
     output = finished.output
     if (success := output.load(SUCCESS, Success)) is None:
-        raise InputError(
-            f"{output.root} has no {SUCCESS}, so no finished data. Finish the run, or apply the scan."
-        )
+        raise InputError(f"{output.root} has no {SUCCESS}, so no finished data. Finish the run, or apply the scan.")
     index, documents = finished.index(), finished.report().documents
     settings = with_index_settings(settings, index.header, output.root)
     reading = settings.model_copy(

@@ -13,23 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from decontam_spark.config import load_settings
-from decontam_spark.pipeline.plan import make_plan, obtain_index, with_shape
-from decontam_spark.stages import tasks
-from decontam_spark.stages.count import Boilerplate
+from decontam_spark.pipeline.precompile import work_alone
 
 
 def median_seconds(
-    *jobs: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
+    *jobs: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time, warm_up: bool = True
 ) -> list[float]:
-    """The jobs take turns, so that a slow minute slows them all. The first round only warms up."""
+    """The jobs take turns, so that a slow minute slows them all."""
     seconds: list[list[float]] = [[] for _ in jobs]
-    for _ in range(rounds + 1):
+    for _ in range(rounds + warm_up):
         for job, times in zip(jobs, seconds, strict=True):
             began = clock()
             job()
             times.append(clock() - began)
-    return [statistics.median(times[1:]) for times in seconds]
+    return [statistics.median(times[warm_up:]) for times in seconds]
 
 
 def random_texts(count: int, words: int, seed: int) -> list[str]:
@@ -61,10 +58,5 @@ def status_mb(name: str) -> float:
 def worker_peak(shard: Path, benchmark: str | Path) -> tuple[float, int]:
     """Do a worker's two passes over a shard, without Spark. Gives the peak memory in MB, and the rows edited."""
     with tempfile.TemporaryDirectory() as output:
-        plan = make_plan(load_settings(input=shard, benchmark=benchmark, output=output, split_mb=1e9), lambda _: None)
-        index = obtain_index(plan)
-        Path("/proc/self/clear_refs").write_text("5")  # building the index is the driver's work
-        if shapes := dict(tasks.scan_task(plan.job, index, plan.parts)).get(tasks.SHAPES):
-            plan = with_shape(plan, shapes.merged())
-        ((_, tally),) = tasks.rewrite_task(plan.job, index, [(plan.parts[0], {})], {10: Boilerplate({})})
+        tally = work_alone(shard, benchmark, output, split_mb=1e9)
     return status_mb("VmHWM"), tally.totals["leaking"]

@@ -1,0 +1,243 @@
+"""Every speed target, as a ratio of medians measured in this run. Needs Linux, two idle cores and 6 GB of disk.
+
+python scripts/bench/speed.py CORPUS BENCHMARKS [jobs|kernels|demo|memory|shapes ...]
+
+CORPUS is a folder of Parquet shards with a `text` column.
+"""
+
+import functools
+import json
+import multiprocessing
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.json
+import pyarrow.parquet as pq
+from workload import apart, median_seconds, questions_with, random_texts, worker_peak, write_questions
+
+import decontam_spark
+from decontam_spark.benchmarks.sources import load_benchmarks
+from decontam_spark.config import load_settings
+from decontam_spark.matchers.build import build_index
+from decontam_spark.spark.context import spark_context
+from decontam_spark.stages.search import search
+from decontam_spark.storage import Storage
+from decontam_spark.text.tokens import as_texts
+
+Row = tuple[str, str, float, str]  # measure, target, ratio, and the figures behind it
+_EMPTY_JOB = """
+from decontam_spark.spark.context import spark_context
+with spark_context(None) as context:
+    context.parallelize([1, 2], 2).map(lambda value: value).collect()
+"""
+
+
+@dataclass(frozen=True)
+class Bench:
+    shards: list[Path]
+    benchmarks: str
+    folder: Path
+
+    @functools.cached_property
+    def leaks(self) -> list[str]:
+        loaded = load_benchmarks(Storage(), [self.benchmarks], print)
+        return [item.question for each in loaded for item in each.items if len(item.question.split()) > 30]
+
+
+def copy_shard(shard: Path, folder: Path) -> None:
+    pa.set_cpu_count(1)
+    if shard.suffix != ".parquet":
+        options = pyarrow.json.ReadOptions(use_threads=False, block_size=16 << 20)
+        table = pyarrow.json.read_json(shard, options)
+        pq.write_table(table, folder / shard.name, compression="zstd", compression_level=1)
+        return
+    source = pq.ParquetFile(shard)
+    with pq.ParquetWriter(folder / shard.name, source.schema_arrow, compression="zstd", compression_level=1) as writer:
+        for batch in source.iter_batches(batch_size=1000, use_threads=False):
+            writer.write_batch(batch)
+
+
+def _copies(bench: Bench, ending: str) -> list[Path]:
+    """Eight copies of the corpus, with a different leak in every shard."""
+    folders = [bench.folder / "in" / str(copy) for copy in range(8)]
+    for number, shard in enumerate(bench.shards):
+        table = pq.read_table(shard)
+        first = table[:1].to_pylist()[0]
+        if ending != "parquet":  # the rest is compressed once, as a member of its own
+            lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in table[1:].to_pylist())
+            codec = "gzip" if ending.endswith("gz") else "zstd"
+            rest = pa.Codec(codec, 3).compress(lines.encode(), asbytes=True)
+        for copy, folder in enumerate(folders):
+            folder.mkdir(parents=True, exist_ok=True)
+            row = first | {"text": f"{first['text']}\n{bench.leaks[copy * len(bench.shards) + number]}"}
+            path = folder / f"{number}.{ending}"
+            if ending == "parquet":
+                planted = pa.concat_tables([pa.Table.from_pylist([row], table.schema), table[1:]])
+                pq.write_table(planted, path, compression="zstd", row_group_size=1000)
+            else:
+                path.write_bytes(pa.compress(f"{json.dumps(row)}\n".encode(), codec, asbytes=True) + rest)
+    return folders
+
+
+def jobs(bench: Bench) -> Iterator[Row]:
+    def timed(work: Callable[[Sequence[Path], Path], object], folders: Sequence[Path]) -> Callable[[], None]:
+        def job() -> None:
+            work(folders, Path(tempfile.mkdtemp(dir=bench.folder / "out")))
+
+        return job
+
+    def copy(folders: Sequence[Path], output: Path) -> None:
+        shards = [shard for folder in folders for shard in folder.iterdir()]
+        list(pool.map(copy_shard, shards, [Path(tempfile.mkdtemp(dir=output)) for _ in shards]))
+
+    def clean(matchers: str, folders: Sequence[Path], output: Path) -> None:
+        report = decontam_spark.run(folders, bench.benchmarks, output, matchers=matchers).report
+        assert report.documents.cut + report.documents.dropped >= report.work.shards
+
+    cases = {"parquet": {"ngram": 2, "ngram,fuzzy": 4}, "jsonl.zst": {"ngram": 2.5}, "jsonl.gz": {"ngram": 2.5}}
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool, spark_context("local[2]"):
+        for ending, targets in cases.items():
+            folders = _copies(bench, ending)
+            (bench.folder / "out").mkdir()
+            works = [copy, *(functools.partial(clean, matchers) for matchers in targets)]
+            for work in works:
+                timed(work, folders[:1])()
+            runs = [timed(work, some) for work in works for some in (folders[:1], folders)]
+            seconds = median_seconds(*runs, rounds=3, clock=time.perf_counter, warm_up=False)
+            plain, *ours = (eight - one for one, eight in zip(seconds[::2], seconds[1::2], strict=True))
+            for (matchers, target), taken in zip(targets.items(), ours, strict=True):
+                name = f"Whole job from {ending}, `{matchers}`, against a plain copy"
+                yield name, f"at most {target}", taken / plain, f"{taken:.1f} s, {plain:.1f} s"
+            for name in ("in", "out"):
+                shutil.rmtree(bench.folder / name)
+
+
+def _scanner(sources: Sequence[str], preset: str) -> Callable[[Sequence[pa.Array]], object]:
+    """From decoded Arrow text to confirmed matches, each credited to its item."""
+    settings = load_settings(preset=preset)
+    index = build_index(load_benchmarks(Storage(), sources, print), settings)
+    return lambda texts: [list(search(as_texts(some), index, settings, [])) for some in texts]
+
+
+def _in_script(texts: Sequence[pa.Array], letters: str, share: float) -> list[pa.Array]:
+    pattern = re.compile(f"[{letters}]")
+    found = [
+        text
+        for some in texts
+        for text in some.to_pylist()
+        if len(pattern.findall(text[:2000])) > share * len(text[:2000])
+    ]
+    return [pa.array(found)] * (1 + 30_000_000 // max(1, pa.array(found).nbytes)) if found else []
+
+
+def kernels(bench: Bench) -> Iterator[Row]:
+    pa.set_cpu_count(1)
+    texts = [
+        rows["text"] for shard in bench.shards for rows in pq.ParquetFile(shard).iter_batches(1000, columns=["text"])
+    ]
+
+    def rates(*runs: tuple[Callable[[Sequence[pa.Array]], object], Sequence[pa.Array]]) -> list[float]:
+        seconds = median_seconds(*(functools.partial(*run) for run in runs))
+        return [sum(some.nbytes for some in run[1]) / 1e6 / taken for run, taken in zip(runs, seconds, strict=True)]
+
+    def row(name: str, target: str, ours: float, other: float) -> Row:
+        return name, target, ours / other, f"{ours:.0f} MB/s, {other:.0f} MB/s"
+
+    scans = {preset: _scanner([bench.benchmarks], preset) for preset in ("classic", "default")}
+    copied, classic, default = rates(
+        (lambda _: [copy_shard(shard, bench.folder) for shard in bench.shards], texts),
+        *((scan, texts) for scan in scans.values()),
+    )
+    yield row("Scan kernel, `classic`, against the copy's rate per core", "at least 3", classic, copied)
+    yield row("The same, default preset", "", default, copied)
+
+    english = _in_script(texts, "a-zA-Z", 0.7)
+    scripts = {"Chinese": "\u4e00-\u9fff", "Russian": "а-я", "Hindi": "\u0900-\u097f"}
+    others = {name: found for name, letters in scripts.items() if (found := _in_script(texts, letters, 0.4))}
+    usual, *theirs = rates(*((scans["classic"], some) for some in (english, *others.values())))
+    for name, rate in zip(others, theirs, strict=True):
+        yield row(f"Scan kernel on {name}, against English", "at least 0.4", rate, usual)
+
+    large = [bench.benchmarks, str(write_questions(bench.folder / "large.jsonl", questions_with(20_000_000)))]
+    for preset, scan in scans.items():
+        both = rates((_scanner(large, preset), texts), (scan, texts))
+        yield row(f"Scan with 20 million more n-grams, `{preset}`", "at least 0.7", *both)
+
+
+def demo(bench: Bench) -> Iterator[Row]:
+    commands = [Path(__file__).parents[1] / "demo.py", bench.folder / "demo"], ["-c", _EMPTY_JOB]
+    runs = [
+        functools.partial(subprocess.run, [sys.executable, *each], check=True, capture_output=True) for each in commands
+    ]
+    ours, empty = median_seconds(*runs, rounds=3, clock=time.perf_counter)
+    yield (
+        "The demo, against starting Spark and an empty job",
+        "at most 1.5",
+        ours / empty,
+        f"{ours:.1f} s, {empty:.1f} s",
+    )
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    table, peaks = pq.read_table(bench.shards[:4]), []
+    benchmark = write_questions(bench.folder / "quiz.jsonl", bench.leaks[:100])  # small, so that it is not the peak
+    for copies in (1, 10):
+        pq.write_table(pa.concat_tables([table] * copies), bench.folder / "shard.parquet", row_group_size=1 << 30)
+        peaks.append(apart(worker_peak, bench.folder / "shard.parquet", benchmark)[0])
+    yield (
+        "Worker's peak memory at 10 times the shard size",
+        "flat",
+        peaks[1] / peaks[0],
+        f"{peaks[1]:.0f} MB, {peaks[0]:.0f} MB",
+    )
+
+
+def shapes(bench: Bench) -> Iterator[Row]:
+    """Each at a tenth of its size and at full size. Linear is a ratio of 10 or less."""
+    template, *items = random_texts(5001, 20, seed=3)
+    templated = [f"{template} {item}" for item in items]
+    opening = " ".join(items[0].split()[:15])
+    cases: dict[str, Callable[[int], tuple[list[str], list[str]]]] = {
+        "One phrase in a million documents": lambda tenths: (
+            items,
+            [f"{n} {opening}" for n in range(100_000 * tenths)],
+        ),
+        "An item 100,000 times in one document": lambda tenths: (items, [f"{items[0]}\n" * 10_000 * tenths]),
+        "5,000 items on one template, all leaked": lambda tenths: (
+            templated[: 500 * tenths],
+            templated[: 500 * tenths] * 4,
+        ),
+        "50,000 documents that all leak": lambda tenths: (items, [f"{'word ' * 450}{item}" for item in items] * tenths),
+    }
+    for name, make in cases.items():
+        seconds = []
+        for tenths in (1, 1, 10):  # the first warms up
+            questions, texts = make(tenths)
+            pq.write_table(pa.table({"text": texts}), bench.folder / "shard.parquet")
+            benchmark, began = write_questions(bench.folder / "quiz.jsonl", questions), time.process_time()
+            worker_peak(bench.folder / "shard.parquet", benchmark)
+            seconds.append(time.process_time() - began)
+        yield f"{name}, against a tenth", "about 10", seconds[2] / seconds[1], f"{seconds[2]:.1f} s, {seconds[1]:.1f} s"
+
+
+PARTS = {part.__name__: part for part in (jobs, kernels, demo, memory, shapes)}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= PARTS.keys():
+        sys.exit(__doc__)
+    print("| Measure | Target | Ratio | From |\n|---|---|--:|---|")
+    for part in sys.argv[3:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, target, ratio, figures in PARTS[part](
+                Bench(sorted(Path(sys.argv[1]).rglob("*.parquet")), sys.argv[2], Path(scratch))
+            ):
+                print(f"| {name} | {target} | {ratio:.2f} | {figures} |", flush=True)
