@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from decontam_spark import InputError
 from decontam_spark.config import load_settings
 from decontam_spark.corpus import jsonl, lines, shapes
-from decontam_spark.corpus.part import Part
+from decontam_spark.corpus.part import Learnt, Part
 from decontam_spark.storage import Storage
 from tests.samples import FERRY, KILN, evidence, page, rows_by_file, texts_of, write_lines
 
@@ -31,7 +31,7 @@ PACKINGS = {
 
 def batches(path, shape=None):
     part = Part(Storage().stat(str(path)), "", "", 0)
-    return list(jsonl.read(Storage(), part, load_settings(), shape=shape))
+    return list(jsonl.read(Storage(), part, load_settings(), Learnt(shape=shape)))
 
 
 def test_every_packing_in_several_members_with_windows_habits(run, tmp_path):
@@ -156,6 +156,12 @@ def test_bad_lines_stop_the_run_unless_there_is_a_budget(run, tmp_path):
     assert listed == [(f"{name}.jsonl", line) for name in "ab" for line in range(2, 2 + len(BAD_LINES))]
     with pytest.raises(InputError, match="line 2"):
         run()
+
+
+def test_a_line_too_long_for_pyarrow_is_read_all_the_same(tmp_path):
+    texts = ["a", "b" * 1_500_000, "c"]
+    (batch,) = batches(write_lines(tmp_path / "a.jsonl", *({"text": text} for text in texts)))
+    assert batch.rows["text"].to_pylist() == texts
 
 
 def test_a_line_over_the_limit_is_skipped_without_being_held(tmp_path, monkeypatch):

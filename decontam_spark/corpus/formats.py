@@ -1,13 +1,13 @@
 """The formats that a shard may have. Each is a module with the functions of `Format`."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import pyarrow as pa
 
 from decontam_spark.config import Settings
 from decontam_spark.corpus import jsonl, parquet
-from decontam_spark.corpus.part import Batch, Part
+from decontam_spark.corpus.part import Batch, Learnt, Part
 from decontam_spark.records import FileInfo
 from decontam_spark.storage import Storage
 from decontam_spark.storage.compressed import ENDINGS
@@ -16,10 +16,8 @@ from decontam_spark.storage.compressed import ENDINGS
 class Format(Protocol):
     def schema(self, storage: Storage, file: FileInfo) -> pa.Schema: ...
 
-    def read(
-        self, storage: Storage, part: Part, settings: Settings, whole: bool = False, shape: Any = None
-    ) -> Iterator[Batch]:
-        """Unless `whole`, only the columns that the settings name need be there."""
+    def read(self, storage: Storage, part: Part, settings: Settings, learnt: Learnt | None = None) -> Iterator[Batch]:
+        """Without `learnt`, only the columns that the settings name need be there."""
 
 
 FORMATS: dict[str, Format] = {

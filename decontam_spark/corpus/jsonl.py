@@ -17,7 +17,7 @@ from decontam_spark.config import Settings
 from decontam_spark.corpus import shapes
 from decontam_spark.corpus.columns import kind_of, values_of
 from decontam_spark.corpus.lines import Lines, blocks
-from decontam_spark.corpus.part import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Part, Unreadable
+from decontam_spark.corpus.part import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Learnt, Part, Unreadable
 from decontam_spark.corpus.texts import MISSING, is_valid, joined_text, value_at
 from decontam_spark.errors import InputError, one_line
 from decontam_spark.records import Array, FileInfo
@@ -167,11 +167,9 @@ def _carefully(lines: Lines, first: int, settings: Settings, known: shapes.Shape
     return Batch(rows, first + kept, as_texts(strings), unreadable, _kept(lines, kept), shape)
 
 
-def read(
-    storage: Storage, part: Part, settings: Settings, whole: bool = False, shape: shapes.Shape = None
-) -> Iterator[Batch]:
+def read(storage: Storage, part: Part, settings: Settings, learnt: Learnt | None = None) -> Iterator[Batch]:
     """With the `shape` of the whole corpus, every batch has its schema; without, each has its own."""
-    first = 0
+    first, shape = 0, learnt and learnt.shape
     with _blocks(storage, part.file) as some:
         for lines in some:
             if lines is None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.parquet as pq
 
 from decontam_spark.config import Settings
 from decontam_spark.corpus.columns import check_columns, path_of
-from decontam_spark.corpus.part import BATCH_BYTES, Batch, Part
+from decontam_spark.corpus.part import BATCH_BYTES, Batch, Learnt, Part
 from decontam_spark.corpus.texts import batch_of
 from decontam_spark.errors import InputError, one_line
 from decontam_spark.records import FileInfo, Span
@@ -61,10 +60,10 @@ def _needed(parquet: pq.ParquetFile, settings: Settings) -> list[str]:
     return list(dict.fromkeys(path[0] for path in paths if path[0] in names))
 
 
-def read(storage: Storage, part: Part, settings: Settings, whole: bool = False, shape: Any = None) -> Iterator[Batch]:
+def read(storage: Storage, part: Part, settings: Settings, learnt: Learnt | None = None) -> Iterator[Batch]:
     with _opened(storage, part.file) as parquet:
         check_columns(parquet.schema_arrow, settings, part.file.uri)
-        columns = None if whole else _needed(parquet, settings)
+        columns = None if learnt else _needed(parquet, settings)
         first, end = part.row_groups or (0, parquet.num_row_groups)
         row = sum(parquet.metadata.row_group(number).num_rows for number in range(first))
         # The footer's sizes say nothing of repeats that a dictionary hides, so batches grow as they prove small.
@@ -74,7 +73,7 @@ def read(storage: Storage, part: Part, settings: Settings, whole: bool = False, 
             group_end = row + group.num_rows
             most = max(1, min(_MOST_ROWS, BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
             for rows in parquet.iter_batches(min(size, most), [number], columns, use_threads=False):
-                batch = batch_of(rows, np.arange(row, row + len(rows)), settings)
+                batch = batch_of(rows, np.arange(row, row + len(rows)), settings, bool(learnt and learnt.all_readable))
                 held = max(1, rows.get_total_buffer_size(), int(batch.texts.offsets[-1] - batch.texts.offsets[0]))
                 size = max(1, min(_GROWTH * size, BATCH_BYTES * len(rows) // held))
                 parquet.reader.set_batch_size(min(size, most))

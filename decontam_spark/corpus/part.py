@@ -30,6 +30,14 @@ class Part:
         return (self.file.uri, self.file.size, self.file.version, self.row_groups)
 
 
+@dataclass(frozen=True)
+class Learnt:
+    """What the scan found out about a part, for the pass that reads it whole."""
+
+    all_readable: bool = False
+    shape: Any = None  # to which JSON rows are to be brought
+
+
 class Unreadable(NamedTuple):
     row: int
     reason: str  # completes "line 7 ..."

@@ -74,13 +74,13 @@ def is_valid(values: pa.Array | pa.RecordBatch) -> bool:
     return True
 
 
-def batch_of(rows: pa.RecordBatch, numbers: Array, settings: Settings) -> Batch:
+def batch_of(rows: pa.RecordBatch, numbers: Array, settings: Settings, known_valid: bool = False) -> Batch:
     strings = (
         _joined_texts(rows, settings) if settings.whole_rows else _as_strings(values_of(rows, settings.text_column[0]))
     )
     texts = as_texts(strings)
     bad = dict.fromkeys(np.flatnonzero(np.diff(texts.offsets) > MOST_DOCUMENT_BYTES).tolist(), TOO_LARGE)
-    if not is_valid(strings):
+    if not known_valid and not is_valid(strings):
         bad |= {place: NOT_UTF8 for place in range(len(strings)) if not is_valid(strings[place : place + 1])}
     if not bad:
         return Batch(rows, numbers, texts)

@@ -11,7 +11,7 @@ from decontam_spark.corpus.shapes import arrow_schema
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
-from decontam_spark.pipeline.indexing import Wanted, find_wanted
+from decontam_spark.pipeline.indexing import Wanted, Warn, find_wanted
 from decontam_spark.records import Progress, fingerprint
 from decontam_spark.stages.job import Job
 from decontam_spark.state.claim import require_ours_or_empty
@@ -49,7 +49,7 @@ class Warnings:
         self.progress.warn(message)
 
 
-def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warnings) -> Settings:
+def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warn) -> Settings:
     sample = [part.file for part in parts[:: 1 + len(parts) // _SHARDS_CHECKED_EARLY]]
     schemas = [(file, format_of(file).schema(storage, file)) for file in sample]
     schemas = [(file, schema) for file, schema in schemas if len(schema)]  # JSON without one readable row says nothing
@@ -65,7 +65,7 @@ def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, w
     return settings
 
 
-def make_plan(settings: Settings, warn: Warnings, wanted: Wanted | None = None, writes_data: bool = True) -> Plan:
+def make_plan(settings: Settings, warn: Warn, wanted: Wanted | None = None, writes_data: bool = True) -> Plan:
     if not settings.output:
         raise InputError("There is nowhere to write. Give --output a new or empty folder.")
     storage = Storage.from_environment(settings.s3_endpoint)

@@ -60,7 +60,7 @@ def _problems(success: Success, files: Mapping[str, FileInfo], found: Rechecked,
     if documents.read != documents.unchanged + documents.cut + documents.dropped + documents.set_aside:
         yield "In the report, rows in are not unchanged + cut + dropped + set aside."
     if not found.rows.total() == documents.written == documents.unchanged + documents.pieces:
-        yield f"data/ has {found.rows.total()} rows, but the report accounts for {documents.unchanged + documents.pieces}."
+        yield f"data/ has {found.rows.total()} rows, not the {documents.unchanged + documents.pieces} accounted for."
 
 
 def verify_output(finished: Finished, settings: Settings, progress: Progress, session: Any = None) -> Verification:

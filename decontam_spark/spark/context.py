@@ -62,6 +62,8 @@ def _start(master: str | None) -> SparkContext:
     defaults = {"PYSPARK_PYTHON": sys.executable, "PYSPARK_DRIVER_PYTHON": sys.executable}
     if master.startswith("local"):
         conf.set("spark.ui.enabled", "false")
+        # This JVM only hands out tasks. Its optimising compiler would take more CPU from them than it saves.
+        conf.set("spark.driver.defaultJavaOptions", "-XX:TieredStopAtLevel=1")
         defaults["SPARK_LOCAL_IP"] = "127.0.0.1"
     unset = {name: value for name, value in defaults.items() if name not in os.environ}
     log = scratch() / "spark.log"

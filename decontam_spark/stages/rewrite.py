@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from decontam_spark.corpus.formats import format_of, is_json
-from decontam_spark.corpus.part import Part, Unreadable
+from decontam_spark.corpus.part import Learnt, Part, Unreadable
 from decontam_spark.corpus.shapes import arrow_schema
 from decontam_spark.corpus.writers import open_writer
 from decontam_spark.errors import DecontamError
@@ -92,7 +92,7 @@ def _write_data(job: Job, index: Index, part: Part, scan: Scan, leaks: Leaks, di
     unreadable: list[Unreadable] = []
     with storage.writing(job.output.keyed("staging", digest)) as path:
         with closing(open_writer(path, schema, settings)) as writer:
-            for batch in reader.read(storage, part, settings, whole=True, shape=shape):
+            for batch in reader.read(storage, part, settings, Learnt(not scan.receipt.unreadable, shape)):
                 writer.write(batch, plan_edits(batch, leaks, part.shard, index, settings, ledger))
                 rows_in += len(batch.numbers)
                 unreadable += batch.unreadable

@@ -20,15 +20,17 @@ from decontam_spark.text.native import (
     BLOCK,
     character_starts,
     count_bits,
+    decode_block,
     fold_ascii,
     inlined,
     kernel,
     load,
+    load_short,
     lowest_bit,
     store,
 )
 
-ROOM = 8 * BLOCK  # the most that one step can write
+ROOM = 10 * BLOCK  # the most that one step can write, and its scratch space
 _ONE = np.uint64(1)
 _NEVER = 1 << 62
 # Unicode's own bound for streamed text. It keeps the sorting of a run of accents linear.
@@ -41,13 +43,9 @@ def _field(entry: np.uint64, shift: int) -> int:
 
 
 @inlined
-def _decode(word: np.uint64) -> tuple[int, int]:
-    """The character in the low bytes of `word`, and its size, without a branch."""
-    bits = np.int64(word)
-    size = (0x4322111111111111 >> (bits >> 2 & 60)) & 7
-    lead = bits & (0x070F1F7F00 >> 8 * size) & 0xFF
-    point = (lead << 18 | (bits & 0x3F00) << 4 | bits >> 10 & 0xFC0 | bits >> 24 & 0x3F) >> 24 - 6 * size
-    return point, size  # type: ignore[return-value]
+def _size(lead: int) -> int:
+    """The bytes in the character that begins with this one."""
+    return (0x4322111111111111 >> (lead >> 2 & 60)) & 7
 
 
 @inlined
@@ -128,18 +126,25 @@ def fold(
                     block, starts = at, character_starts(text, at)
                     if end - at < BLOCK:
                         starts &= (_ONE << np.uint64(end - at)) - _ONE
+                    points = len(folded) - 2 * BLOCK  # the end of `folded` serves as scratch space
+                    decode_block(text, at, folded, points, NOTHING)
+                    here = -1
                     while starts:
-                        here = block + lowest_bit(starts)
-                        point, size = _decode(load(text, here))
-                        entry = load(letters.entries, point if point < LIMIT else NOTHING)
-                        if _field(entry, NEEDS_SHIFT) & (leaves | ALWAYS):
-                            break
+                        here = lowest_bit(starts)
+                        entry = load(letters.entries, load_short(folded, points + 2 * here))
+                        needs = _field(entry, NEEDS_SHIFT) & (leaves | ALWAYS)
+                        if needs:
+                            if needs != AFTER_UNSPACED or _field(entry, NEEDS_SHIFT) != AFTER_UNSPACED:
+                                break
+                            folded[np.uint64(to)] = 0
+                            to += 1
                         store(folded, to, entry)
-                        at, to = here + size, to + _field(entry, LENGTH_SHIFT)
-                        leaves = _field(entry, LEAVES_SHIFT)
+                        to, leaves = to + _field(entry, LENGTH_SHIFT), _field(entry, LEAVES_SHIFT)
                         starts &= starts - _ONE
-                    if not starts and at > block:
+                    if here >= 0 and not starts:
+                        at = block + here + _size(int(text[block + here]))
                         continue
+                    at = block + max(here, 0)
             point, after = read_markup(text, at, end, names) if markup else read_utf8(text, at, end)
             to, leaves = _append_character(folded, to, leaves, point, letters)
             while next_wanted < to:

@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 BLOCK = 64
-I8, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
+I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
 
 
 def kernel(function: F) -> F:
@@ -117,6 +117,34 @@ def bytes_before_zero(builder: Any, array: Any, at: Any) -> Any:
     """How many of the next 16 bytes come before the first zero."""
     zeros = builder.bitcast(_compare(builder, _bytes(builder, array, at, 16), "==", 0), ir.IntType(16))
     return builder.zext(builder.cttz(zeros, ir.IntType(1)(0)), I64)
+
+
+@_operation(types.void, None, types.int64, None, types.int64, types.int64)
+def decode_block(builder: Any, source: Any, at: Any, target: Any, to: Any, beyond: Any) -> None:
+    """Store 16 bits for each byte of a block: the character that begins there, or `beyond` if it needs more."""
+    wide = ir.VectorType(I16, BLOCK)
+    lead, second, third = (
+        builder.zext(_bytes(builder, source, builder.add(at, I64(step)), BLOCK), wide) for step in range(3)
+    )
+
+    def followed(high: Any, low: Any) -> Any:
+        return builder.or_(builder.shl(high, _each(high, 6)), builder.and_(low, _each(low, 63)))
+
+    two = followed(builder.and_(lead, _each(lead, 31)), second)
+    spread = builder.shuffle_vector(
+        builder.insert_element(lead, builder.trunc(beyond, I16), I32(0)),
+        lead,
+        ir.Constant(ir.VectorType(I32, BLOCK), None),
+    )
+    points = builder.select(_compare(builder, lead, "<", 0xF0), followed(two, third), spread)
+    points = builder.select(_compare(builder, lead, "<", 0xE0), two, points)
+    points = builder.select(_compare(builder, lead, "<", 0x80), lead, points)
+    builder.store(points, _pointer(builder, target, to, wide), align=1)
+
+
+@_operation(types.int64, None, types.int64)
+def load_short(builder: Any, array: Any, at: Any) -> Any:
+    return builder.zext(builder.load(_pointer(builder, array, at, I16), align=1), I64)
 
 
 @_operation(types.uint64, None, types.int64)

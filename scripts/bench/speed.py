@@ -7,6 +7,7 @@ CORPUS is a folder of Parquet shards with a `text` column.
 
 import functools
 import json
+import logging
 import multiprocessing
 import re
 import shutil
@@ -35,8 +36,10 @@ from decontam_spark.text.tokens import as_texts
 
 Row = tuple[str, str, float, str]  # measure, target, ratio, and the figures behind it
 _EMPTY_JOB = """
-from decontam_spark.spark.context import spark_context
-with spark_context(None) as context:
+import os, sys
+from pyspark import SparkConf, SparkContext
+os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+with SparkContext("local[*]", conf=SparkConf().set("spark.ui.enabled", "false")) as context:
     context.parallelize([1, 2], 2).map(lambda value: value).collect()
 """
 
@@ -56,7 +59,7 @@ class Bench:
 def copy_shard(shard: Path, folder: Path) -> None:
     pa.set_cpu_count(1)
     if shard.suffix != ".parquet":
-        options = pyarrow.json.ReadOptions(use_threads=False, block_size=16 << 20)
+        options = pyarrow.json.ReadOptions(use_threads=False, block_size=64 << 20)
         table = pyarrow.json.read_json(shard, options)
         pq.write_table(table, folder / shard.name, compression="zstd", compression_level=1)
         return
@@ -74,6 +77,8 @@ def _copies(bench: Bench, ending: str) -> list[Path]:
         first = table[:1].to_pylist()[0]
         if ending != "parquet":  # the rest is compressed once, as a member of its own
             lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in table[1:].to_pylist())
+            # The plain conversion cannot be the yardstick for lines over 1 MB, which pyarrow 27 refuses.
+            lines = "\n".join(line for line in lines.split("\n") if len(line.encode()) < 990_000)
             codec = "gzip" if ending.endswith("gz") else "zstd"
             rest = pa.Codec(codec, 3).compress(lines.encode(), asbytes=True)
         for copy, folder in enumerate(folders):
@@ -234,6 +239,7 @@ PARTS = {part.__name__: part for part in (jobs, kernels, demo, memory, shapes)}
 if __name__ == "__main__":
     if len(sys.argv) < 3 or not set(sys.argv[3:]) <= PARTS.keys():
         sys.exit(__doc__)
+    logging.disable()
     print("| Measure | Target | Ratio | From |\n|---|---|--:|---|")
     for part in sys.argv[3:] or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
