@@ -13,7 +13,7 @@ from decontam_spark.errors import InputError, one_line
 
 # What a change to a setting makes stale. "place" and "execution" settings never change a row's fate.
 Stage = Literal["place", "index", "scan", "decide", "execution"]
-MatcherName = Literal["ngram", "fuzzy", "minhash"]
+MatcherName = Literal["ngram", "fuzzy", "minhash", "semantic"]
 Action = Literal["excise", "drop", "tag"]
 # The scan keeps matches down to this score, so that a threshold can change without another scan.
 LOWEST_THRESHOLD = 0.6
@@ -98,7 +98,7 @@ class Settings(BaseModel):
     )
 
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
-        ("ngram",), "index", "Comma-separated: ngram, fuzzy, minhash.", min_length=1
+        ("ngram",), "index", "Comma-separated: ngram, fuzzy, minhash, semantic.", min_length=1
     )
     ngram: int = _setting(13, "index", "Words in an n-gram.", ge=2, le=100)
     shingle: int = _setting(5, "index", "Words in a shingle, for minhash.", ge=1, le=100)
@@ -110,6 +110,15 @@ class Settings(BaseModel):
         True, "index", "Never cut for runs of numbers, or for a template that many items share."
     )
     measures: bool = _setting(True, "index", "Also measure each item as GPT-3, PaLM and Llama 3 did, for rescore.")
+    semantic_model: Place = _setting(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "index",
+        "A sentence-transformers model or folder.",
+    )
+    semantic_mode: Literal["cascade", "exhaustive"] = _setting(
+        "cascade", "index", "Embed only where cheap signals agree (cascade), or every window (exhaustive)."
+    )
+    judge: Place = _setting("", "index", "A cross-encoder that must agree with each semantic match.")
 
     action: Action = _setting("excise", "decide", "Cut around a leak, drop its document, or only tag it.")
     max_docs: int = _setting(10, "decide", "An n-gram in more documents than this is boilerplate.", ge=1)
@@ -126,7 +135,11 @@ class Settings(BaseModel):
     minhash_threshold: float = _setting(
         0.8, "decide", "Jaccard similarity at which a row is a near-duplicate.", ge=LOWEST_THRESHOLD, le=1
     )
+    semantic_threshold: float = _setting(
+        0.8, "decide", "Cosine, adjusted for the numbers that agree, at which a rewording counts.", ge=0.7, le=1
+    )
 
+    vectors: Place = _setting("", "execution", "Folder or URI in which exhaustive mode keeps the corpus's vectors.")
     master: str | None = _setting(None, "execution", "Spark master. Default: spark-submit's, or local[*].")
     partitions: int = _setting(0, "execution", "Spark tasks for each pass. 0: from sizes and cores.", ge=0)
     split_mb: float = _setting(256, "execution", "Split larger Parquet files, by row group, into parts.", gt=0)
@@ -137,6 +150,10 @@ class Settings(BaseModel):
     )
     lease_seconds: float = _setting(120, "execution", "How long a silent run keeps its lock against other hosts.", ge=1)
     s3_endpoint: str | None = _setting(None, "execution", "S3 server. Default: AWS_ENDPOINT_URL, or AWS.")
+
+    @property
+    def models(self) -> list[str]:
+        return [name for name in (self.semantic_model, self.judge) if name and "semantic" in self.matchers]
 
     @property
     def whole_rows(self) -> bool:
@@ -162,6 +179,10 @@ class Settings(BaseModel):
 def setting_names(*stages: Stage) -> list[str]:
     wanted = [{"stage": stage} for stage in stages]
     return [name for name, field in Settings.model_fields.items() if field.json_schema_extra in wanted]
+
+
+def lowest_threshold(matcher: str) -> float:
+    return next(bound.ge for bound in Settings.model_fields[f"{matcher}_threshold"].metadata if hasattr(bound, "ge"))
 
 
 def flag(name: str) -> str:
@@ -198,6 +219,9 @@ def load_settings(config: str | os.PathLike[str] | None = None, /, **given: Any)
     if not isinstance(preset, str) or preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose one of: {', '.join(PRESETS)}.")
     try:
-        return Settings(**PRESETS[preset] | values)
+        settings = Settings(**PRESETS[preset] | values)
     except ValidationError as error:
         raise InputError(_explain(error)) from None
+    if "semantic" in settings.matchers and "ngram" not in settings.matchers:
+        raise InputError("The semantic matcher leaves exact copies to ngram. Use --matchers ngram,semantic.")
+    return settings

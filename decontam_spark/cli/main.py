@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from decontam_spark.cli import benchmarks, rescore, review, run
+from decontam_spark.cli import benchmarks, estimate, rescore, review, run
 from decontam_spark.cli.terminal import say
 from decontam_spark.errors import DecontamError
 from decontam_spark.version import __version__
@@ -22,6 +22,7 @@ for command in (
     rescore.rescore,
     benchmarks.benchmarks,
     benchmarks.index,
+    estimate.estimate,
 ):
     app.command()(command)
 

@@ -33,7 +33,9 @@ def index_header(benchmarks: Sequence[Benchmark], settings: Settings) -> Header:
     infos = [benchmark.info for benchmark in benchmarks]
     options, unicode = settings.of_stages("index"), unicodedata.unidata_version
     contents = [(info.name, info.fingerprint) for info in infos]
-    identity = fingerprint(FORMAT, RULES, NORMALISATION, unicode, options, contents)
+    # A matcher that rests on something beside its settings, such as a model's files, has an `identity`.
+    outside = [getattr(matcher(name), "identity", lambda _: None)(settings) for name in settings.matchers]
+    identity = fingerprint(FORMAT, RULES, NORMALISATION, unicode, options, contents, outside)
     return Header(id=identity, normalisation=NORMALISATION, unicode=unicode, settings=options, benchmarks=infos)
 
 

@@ -41,6 +41,7 @@ class Chunk:
     tokens: Tokens
     # The tokens of whole items that `ngram` has found, where another matcher has nothing to add.
     settled: Array | None = None
+    exact: Sequence[Match] = ()  # all that it has found
 
 
 def best_of_overlapping(matches: Iterable[Match]) -> list[Match]:

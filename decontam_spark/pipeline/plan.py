@@ -49,7 +49,7 @@ class Warnings:
         self.progress.warn(message)
 
 
-def _fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warn) -> Settings:
+def fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warn) -> Settings:
     sample = [part.file for part in parts[:: 1 + len(parts) // _SHARDS_CHECKED_EARLY]]
     schemas = [(file, format_of(file).schema(storage, file)) for file in sample]
     schemas = [(file, schema) for file, schema in schemas if len(schema)]  # JSON without one readable row says nothing
@@ -71,7 +71,7 @@ def make_plan(settings: Settings, warn: Warn, wanted: Wanted | None = None, writ
     storage = Storage.from_environment(settings.s3_endpoint)
     output = Output(storage, canonical(settings.output))
     parts = find_parts(storage, settings, warn)
-    settings = _fitted_to_corpus(storage, parts, settings, warn)
+    settings = fitted_to_corpus(storage, parts, settings, warn)
     require_ours_or_empty(output)
     if wanted is None:
         wanted, settings = find_wanted(storage, settings, warn)

@@ -2,11 +2,13 @@
 
 import pickle
 import re
+import tarfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from py4j.protocol import Py4JError
@@ -14,12 +16,14 @@ from pyspark import SparkContext
 from pyspark.errors import PySparkException
 
 from decontam_spark import errors
+from decontam_spark.config import load_settings
 from decontam_spark.matchers.index import Index, write_index
 from decontam_spark.spark.context import scratch
 from decontam_spark.version import __version__
 
 # Spark turns a task's exception into a long text. This carries one of ours through it whole.
 _CARRIED = re.compile(r"decontam-error:(\d):([0-9a-f]+);")
+Shipment = tuple[str, dict[str, str]]  # the index's file, and each model's folder
 _shipped: weakref.WeakKeyDictionary[SparkContext, set[str]] = weakref.WeakKeyDictionary()
 
 
@@ -29,18 +33,34 @@ class Task:
     size: int  # bytes, for the progress bar
 
 
-def ship_index(context: SparkContext, index: Index) -> str:
-    """Send the index to each executor once. `sc.broadcast` would give every Python worker its own copy."""
+def _ship_model(context: SparkContext, model: str) -> str:
+    from decontam_spark.matchers.semantic import models
+
+    models.require_libraries()
+    if re.fullmatch(r"local(\[.*)?", context.master or ""):
+        return models.folder_of(model)
+    name = f"decontam-{models.identity_of(model)}.tar"
+    if name not in _shipped[context]:
+        with tarfile.open(scratch() / name, "w", dereference=True) as archive:
+            for path in Path(models.folder_of(model)).iterdir():
+                archive.add(path, path.name)
+        context.addArchive(str(scratch() / name))
+        _shipped[context].add(name)
+    return name
+
+
+def ship(context: SparkContext, index: Index) -> Shipment:
+    """Send the index and its models to each executor once. `sc.broadcast` would give every worker its own copy."""
     name = f"decontam-{index.header.id}.index"
     if name not in _shipped.setdefault(context, set()):
         if not (scratch() / name).exists():
             write_index(index, scratch() / name)
         context.addFile(str(scratch() / name))
         _shipped[context].add(name)
-    return name
+    return name, {model: _ship_model(context, model) for model in load_settings(**index.header.settings).models}
 
 
-def on_worker(function: Callable[..., Iterable[Any]], index_name: str) -> Callable[..., Iterator[Any]]:
+def on_worker(function: Callable[..., Iterable[Any]], shipment: Shipment) -> Callable[..., Iterator[Any]]:
     """Wrap `function(index, ...)` so that it can be sent to a worker that may lack this package.
 
     The closure is pickled by value and refers to nothing of ours, so it can say what is missing. For
@@ -58,7 +78,7 @@ def on_worker(function: Callable[..., Iterable[Any]], index_name: str) -> Callab
         try:
             from decontam_spark import version as installed
             from decontam_spark.errors import DecontamError
-            from decontam_spark.spark.worker import shipped_index
+            from decontam_spark.spark.worker import received
 
             if installed.__version__ != version:
                 raise ImportError(f"it has version {installed.__version__}")
@@ -70,7 +90,7 @@ def on_worker(function: Callable[..., Iterable[Any]], index_name: str) -> Callab
                 "Install it on the workers, or send it with scripts/pack and --archives (docs/cluster.md).",
             ) from None
         try:
-            yield from work(shipped_index(index_name), *arguments())
+            yield from work(received(*shipment), *arguments())
         except DecontamError as error:
             raise carried(error.exit_code, str(error)) from None
 
@@ -112,7 +132,7 @@ def _watching(read: Callable[[], int], report: Callable[[int], None]) -> Iterato
 @dataclass(frozen=True)
 class Cluster:
     context: SparkContext
-    index_name: str
+    shipment: Shipment
     advance: Callable[[int], None]
 
     @property
@@ -130,9 +150,9 @@ class Cluster:
 
         Results come through a shuffle, never an accumulator, so a task that ran twice counts once.
         """
-        run, done = on_worker(function, self.index_name), self.context.accumulator(0)
+        run, done = on_worker(function, self.shipment), self.context.accumulator(0)
         broadcast = self.context.broadcast(shared)
-        last = on_worker(finish, self.index_name) if finish else None
+        last = on_worker(finish, self.shipment) if finish else None
 
         def each(task: tuple[bytes, int]) -> Iterator[tuple[Any, Any]]:
             yield from run(lambda: (pickle.loads(task[0]), *broadcast.value))
@@ -155,4 +175,4 @@ class Cluster:
 
 
 def start_cluster(context: SparkContext, index: Index, advance: Callable[[int], None]) -> Cluster:
-    return Cluster(context, ship_index(context, index), advance)
+    return Cluster(context, ship(context, index), advance)

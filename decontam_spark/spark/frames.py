@@ -16,7 +16,7 @@ from decontam_spark.corpus.columns import TAG_COLUMN, check_columns, resolve_col
 from decontam_spark.corpus.edited import TAGS
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Index
-from decontam_spark.spark.cluster import explained, on_worker, ship_index
+from decontam_spark.spark.cluster import Shipment, explained, on_worker, ship
 from decontam_spark.spark.context import context_of, without_pandas_warning
 from decontam_spark.stages.batches import COUNTS, clean_batches, count_batches
 from decontam_spark.stages.count import Boilerplate
@@ -64,8 +64,8 @@ def _pinned(frame: DataFrame, context: SparkContext) -> DataFrame:
     return frame.checkpoint() if context.getCheckpointDir() else frame.localCheckpoint()
 
 
-def _boilerplate(frame: DataFrame, index: Index, index_name: str, settings: Settings) -> Boilerplate:
-    count = on_worker(partial(count_batches, settings), index_name)
+def _boilerplate(frame: DataFrame, index: Index, shipment: Shipment, settings: Settings) -> Boilerplate:
+    count = on_worker(partial(count_batches, settings), shipment)
     partial_counts = frame.mapInArrow(lambda batches: count(lambda: [batches]), from_arrow_schema(COUNTS))
     totals = partial_counts.groupBy("matcher", "ngram").agg(functions.sum("documents").alias("documents"))
     counts: dict[str, dict[int, int]] = defaultdict(dict)
@@ -76,11 +76,11 @@ def _boilerplate(frame: DataFrame, index: Index, index_name: str, settings: Sett
 
 def clean_frame(frame: DataFrame, index: Index, settings: Settings) -> DataFrame:
     context = context_of(frame.sparkSession)
-    index_name = ship_index(context, index)
+    shipment = ship(context, index)
     with explained(), without_pandas_warning():
         frame = _pinned(frame, context)
-        boilerplate = context.broadcast(_boilerplate(frame, index, index_name, settings))
-        clean = on_worker(partial(clean_batches, settings), index_name)
+        boilerplate = context.broadcast(_boilerplate(frame, index, shipment, settings))
+        clean = on_worker(partial(clean_batches, settings), shipment)
 
         def cleaned(batches: Any) -> Iterator[pa.RecordBatch]:
             task: Any = TaskContext.get()

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from decontam_spark.config import LOWEST_THRESHOLD, Settings
+from decontam_spark.config import Settings, lowest_threshold
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leak, decide_all
@@ -22,7 +22,7 @@ def choices(settings: Settings) -> list[Changes]:
         "window": (0, 50, 200, 500) if settings.cuts else (),
         "min_piece": (0, 200) if settings.cuts else (),
         "max_docs": (max(1, settings.max_docs // 2), 10 * settings.max_docs),
-        **{f"{name}_threshold": (LOWEST_THRESHOLD, 0.8, 0.9) for name in settings.matchers if name != "ngram"},
+        **{f"{name}_threshold": (lowest_threshold(name), 0.8, 0.9) for name in settings.matchers if name != "ngram"},
     }
     return [{}, *({name: value} for name, some in values.items() for value in some if value != getattr(settings, name))]
 

@@ -36,7 +36,7 @@ def _in_chunk(chunk: Chunk, index: Index, settings: Settings) -> list[tuple[str,
             settled = np.zeros(len(chunk.tokens), bool)
             for match in matches:
                 settled[match.first : match.end] |= match.whole
-            chunk = replace(chunk, settled=settled)
+            chunk = replace(chunk, settled=settled, exact=matches)
         found += [(name, match) for match in matches]
     return sorted(found, key=lambda pair: (pair[1].first, pair[1].end, pair[1].item))
 

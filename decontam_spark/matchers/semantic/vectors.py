@@ -1,0 +1,54 @@
+"""Vectors that are kept: the items' on each machine, and if asked the corpus's in storage."""
+
+import io
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from decontam_spark.config import Settings
+from decontam_spark.matchers.semantic import models
+from decontam_spark.records import Array, fingerprint
+from decontam_spark.storage import Storage, canonical
+
+_UNUSABLE = (OSError, RuntimeError, sqlite3.Error)  # a cache that cannot be used costs time, and nothing else
+
+
+def _cache(name: str) -> sqlite3.Connection:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "decontam-spark")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    connection = sqlite3.connect(folder / f"{models.identity_of(name)}.sqlite", timeout=30)
+    connection.execute("create table if not exists vectors (key text primary key, vector blob)")
+    return connection
+
+
+def item_vectors(name: str, questions: Sequence[str]) -> Array:
+    keys, known = list(map(fingerprint, questions)), dict[str, bytes]()
+    with suppress(*_UNUSABLE), closing(_cache(name)) as cache:
+        for key in set(keys):
+            known.update(cache.execute("select key, vector from vectors where key = ?", [key]))
+    if missing := {key: question for key, question in zip(keys, questions, strict=True) if key not in known}:
+        new = dict(zip(missing, map(np.ndarray.tobytes, models.embed(name, list(missing.values()))), strict=True))
+        with suppress(*_UNUSABLE), closing(_cache(name)) as cache, cache:
+            cache.executemany("insert or ignore into vectors values (?, ?)", new.items())
+        known |= new
+    return np.stack([np.frombuffer(known[key], np.float16) for key in keys])
+
+
+def window_vectors(texts: Sequence[str], settings: Settings) -> tuple[Array, Array]:
+    """Rows of (text, start, end) for every window, and their vectors. Stored ones are found by the texts' hash."""
+    name, storage = settings.semantic_model, Storage.from_environment(settings.s3_endpoint)
+    uri = settings.vectors and f"{canonical(settings.vectors)}/{fingerprint(models.identity_of(name), texts)}.npz"
+    if uri and (content := storage.read(uri)):
+        with suppress(ValueError, KeyError, BadZipFile), np.load(io.BytesIO(content)) as stored:
+            return stored["spans"], stored["vectors"]
+    spans = [(number, *span) for number, text in enumerate(texts) for span in models.windows(name, text, True)]
+    vectors = models.embed_windows(name, [texts[number][start:end] for number, start, end in spans])
+    if uri:
+        with storage.writing(uri) as path, path.open("wb") as file:
+            np.savez(file, spans=spans, vectors=vectors)
+    return np.array(spans, np.int64).reshape(-1, 3), vectors
