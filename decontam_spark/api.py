@@ -17,11 +17,11 @@ _log = logging.getLogger("decontam_spark")
 
 
 class _LoggedProgress:
-    def stage(self, name: str, total_bytes: int | None = None) -> None:
+    def stage(self, name: str, total: int | None = None, unit: str = "bytes") -> None:
         _log.info("%s", name)
 
-    def advance(self, done_bytes: int) -> None:
-        _log.debug("%d bytes done", done_bytes)
+    def advance(self, done: int) -> None:
+        _log.debug("%d done", done)
 
     def warn(self, message: str) -> None:
         _log.warning("%s", message)

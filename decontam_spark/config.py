@@ -63,6 +63,7 @@ def _field_mapping(value: Any) -> Any:
 
 
 Many = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+FieldMapping = Annotated[dict[str, dict[str, Many]], BeforeValidator(_field_mapping)]
 Place = Annotated[str, BeforeValidator(_path)]
 
 
@@ -81,7 +82,7 @@ class Settings(BaseModel):
     )
     output: Place = _setting("", "place", "Folder or URI for the cleaned data, the evidence and the report.")
     index: Place = _setting("", "place", "An index from `decontam index`, instead of benchmarks.")
-    fields: Annotated[dict[str, dict[str, Many]], BeforeValidator(_field_mapping)] = _setting(
+    fields: FieldMapping = _setting(
         {}, "place", "A benchmark's field names, as [NAME.]PART=FIELD, such as quiz.question=stem. Repeat for more."
     )
     preset: str = _setting("default", "execution", "Starting values: default, classic or gpt3.")
@@ -198,14 +199,14 @@ def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {one_line(error)}. Correct it.") from None
 
 
-def _explain(error: ValidationError) -> str:
+def explain_invalid(error: ValidationError, settings: type[BaseModel] = Settings) -> str:
     problem = error.errors()[0]
     name = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
         if len(problem["loc"]) > 1:
             return f"Unknown key {problem['loc'][-1]!r} in {name}. See docs/configuration.md."
-        close = difflib.get_close_matches(name, Settings.model_fields, 1)
-        remedy = f"Did you mean {close[0]!r}?" if close else "`decontam run --help` lists the settings."
+        close = difflib.get_close_matches(name, settings.model_fields, 1)
+        remedy = f"Did you mean {close[0]!r}?" if close else "--help lists the settings."
         return f"Unknown setting {name!r}. {remedy}"
     rule = problem["msg"].replace("Input should", "It should").removeprefix("Value error, ")
     return f"{flag(name)} cannot be {problem['input']!r}. {rule}."
@@ -221,7 +222,7 @@ def load_settings(config: str | os.PathLike[str] | None = None, /, **given: Any)
     try:
         settings = Settings(**PRESETS[preset] | values)
     except ValidationError as error:
-        raise InputError(_explain(error)) from None
+        raise InputError(explain_invalid(error)) from None
     if "semantic" in settings.matchers and "ngram" not in settings.matchers:
         raise InputError("The semantic matcher leaves exact copies to ngram. Use --matchers ngram,semantic.")
     return settings

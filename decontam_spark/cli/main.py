@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from decontam_spark.cli import benchmarks, estimate, rescore, review, run
+from decontam_spark.cli import audit, benchmarks, estimate, rescore, review, run
 from decontam_spark.cli.terminal import say
 from decontam_spark.errors import DecontamError
 from decontam_spark.version import __version__
@@ -25,6 +25,7 @@ for command in (
     estimate.estimate,
 ):
     app.command()(command)
+app.command(context_settings=audit.CONTEXT)(audit.audit)
 
 
 @app.callback(invoke_without_command=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
+from pydantic import BaseModel
 
 from decontam_spark.config import Settings, flag
 
@@ -31,22 +32,22 @@ _METAVARS = {
 }
 
 
-def _parameter(name: str) -> inspect.Parameter:
-    field = Settings.model_fields[name]
+def _parameter(name: str, settings: type[BaseModel]) -> inspect.Parameter:
+    field = settings.model_fields[name]
     kind: Any = field.annotation if field.annotation in (bool, int, float) else str
     if field.annotation == tuple[str, ...] or name == "fields":
         kind = list[str]
     names, default = flag(name), field.default
     if default is True:
         names, default = f"{names}/--no-{names[2:]}", "on"
-    shown = ",".join(default) if isinstance(default, tuple) else str(default or "")
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else str(default or "")
     extra: Any = field.json_schema_extra
     option = typer.Option(
         names,
         help=f"{field.description}{f' Default: {shown}.' if shown else ''}",
         metavar=_METAVARS.get(name, {int: "N", float: "N", bool: None}.get(kind, "NAME")),
         show_default=False,
-        rich_help_panel=_PANELS[extra["stage"]],
+        rich_help_panel=extra and _PANELS[extra["stage"]],
     )
     # None means "not given", so that the config file and the preset can show through.
     return inspect.Parameter(
@@ -54,12 +55,12 @@ def _parameter(name: str) -> inspect.Parameter:
     )
 
 
-def with_settings(names: Iterable[str]) -> Callable[[F], F]:
+def with_settings(names: Iterable[str], settings: type[BaseModel] = Settings) -> Callable[[F], F]:
     """Give a command that takes `**settings` a flag for each of these."""
 
     def decorate(command: F) -> F:
         own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
-        parameters = [*own, *map(_parameter, names)]
+        parameters = [*own, *(_parameter(name, settings) for name in names)]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command

@@ -25,7 +25,7 @@ class TerminalProgress:
         self._live = sys.stderr.isatty()
         self._bar = Progress(*columns, console=console(stderr=True), transient=True, disable=not self._live)
         self._task = self._bar.add_task("", pace="")
-        self._name, self._total = "", 0
+        self._name, self._total, self._unit = "", 0, "bytes"
         self._began = self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -37,21 +37,24 @@ class TerminalProgress:
         if self._live:
             self._bar.stop()
 
-    def stage(self, name: str, total_bytes: int | None = None) -> None:
-        self._name, self._total = name, total_bytes or 0
+    def _amount(self, count: float) -> str:
+        return decimal(int(count)) if self._unit == "bytes" else f"{count:,.{int(count % 1 > 0)}f} {self._unit}"
+
+    def stage(self, name: str, total: int | None = None, unit: str = "bytes") -> None:
+        self._name, self._total, self._unit = name, total or 0, unit
         self._began = self._last_line = time.monotonic()
         self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(name, total=total_bytes or None, pace="")
+        self._task = self._bar.add_task(name, total=total or None, pace="")
         if not self._live:
-            say(f"{name} {decimal(total_bytes)}" if total_bytes else name, stderr=True)
+            say(f"{name} {self._amount(total)}" if total else name, stderr=True)
 
-    def advance(self, done_bytes: int) -> None:
-        now, done = time.monotonic(), min(done_bytes, self._total)
+    def advance(self, done: int) -> None:
+        now, done = time.monotonic(), min(done, self._total)
         if not done:
             return
         rate = done / (now - self._began)
         left = timedelta(seconds=round((self._total - done) / rate))
-        pace = f"{done / self._total:.0%} of {decimal(self._total)}, {decimal(int(rate))}/s, {left} left"
+        pace = f"{done / self._total:.0%} of {self._amount(self._total)}, {self._amount(rate)}/s, {left} left"
         self._bar.update(self._task, completed=done, pace=pace)
         if not self._live and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now

@@ -20,15 +20,15 @@ class StoredSettings(Stored):
     overwriting: bool = False
 
 
-def require_ours_or_empty(output: Output) -> None:
+def require_ours_or_empty(output: Output, marker: str = SETTINGS) -> None:
     if output.storage.stat(output.root):
         raise InputError(f"The output {output.root} is a file. Give --output a new or empty folder.")
-    if output.storage.stat(output.uri(SETTINGS)):
+    if output.storage.stat(output.uri(marker)):
         return
     for name in output.sizes():
         if not name.startswith((LOCKS, f"{RUN}/staging/")) and not name.rpartition("/")[2].startswith("."):
             raise InputError(
-                f"The output {output.root} holds files that decontam did not write, such as {name}. "
+                f"The output {output.root} holds files that this command did not write, such as {name}. "
                 "Give --output a new or empty folder; --overwrite replaces only this tool's own files."
             )
 

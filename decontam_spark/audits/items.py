@@ -1,0 +1,50 @@
+"""Benchmark items as the cases of an audit, and as text."""
+
+import random
+import string
+from collections.abc import Sequence
+from typing import TypeVar
+
+from decontam_spark.audits.contract import Case, Options, Warn
+from decontam_spark.benchmarks.sources import load_benchmarks
+from decontam_spark.records import Item
+from decontam_spark.storage import Storage
+
+T = TypeVar("T")
+LETTERS = string.ascii_uppercase
+
+
+def by_lot(everything: Sequence[T], options: Options) -> list[T]:
+    """Files are often sorted by subject, so their first rows are no sample. A higher limit only adds to a lower."""
+    places = list(range(len(everything)))
+    random.Random(options.seed).shuffle(places)
+    return [everything[place] for place in sorted(places[: options.limit or None])]
+
+
+def item_cases(sources: Sequence[str], options: Options, warn: Warn, with_rows: bool = False) -> list[Case]:
+    """`with_rows` gives each case its item's row, as the file has it, for `data`."""
+    fields = options.fields if sources is options.benchmark else {"*": options.fields.get("*", {})}
+    benchmarks = load_benchmarks(Storage.from_environment(options.s3_endpoint), sources, warn, fields)
+    cases = [
+        Case(f"{item.benchmark}:{item.id}", item, dict(row) if with_rows else {})
+        for benchmark in benchmarks
+        for item, row in zip(benchmark.items, benchmark.records, strict=True)
+    ]
+    return by_lot(cases, options)
+
+
+def item_of(case: Case) -> Item:
+    assert case.item is not None
+    return case.item
+
+
+def as_prompt(item: Item, choices: Sequence[str]) -> str:
+    """The layout that most harnesses use for multiple choice."""
+    options = [f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False)]
+    return "\n".join(filter(None, [item.passage.strip(), item.question.strip(), *options, "Answer:"]))
+
+
+def as_text(item: Item) -> str:
+    if item.choices and item.answer in item.choices[: len(LETTERS)]:
+        return f"{as_prompt(item, item.choices)} {LETTERS[item.choices.index(item.answer)]}"
+    return item.text.strip()

@@ -1,0 +1,145 @@
+"""Run one audit from its options to its report."""
+
+import importlib
+import json
+import math
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from decontam_spark.audits import AUDITS, store
+from decontam_spark.audits.backends import load_model, require_libraries
+from decontam_spark.audits.contract import Audit, Case, Model, Options, Record, Summary, Table
+from decontam_spark.config import explain_invalid
+from decontam_spark.errors import InputError
+from decontam_spark.pipeline.finished import open_output
+from decontam_spark.records import Progress
+from decontam_spark.report.html import render
+from decontam_spark.state.layout import FORMAT, REPORT, Output
+from decontam_spark.state.lock import locked
+from decontam_spark.storage import Storage, canonical
+from decontam_spark.version import __version__
+
+_CASES_AT_A_TIME, _RECORDS_SHOWN, _LEASE_SECONDS = 16, 200, 120
+
+
+def audit_named(name: str) -> Audit:
+    if name not in AUDITS:
+        raise InputError(f"There is no audit {name!r}. Choose one of: {', '.join(AUDITS)}.")
+    return cast(Audit, importlib.import_module(f"decontam_spark.audits.{AUDITS[name][0]}"))
+
+
+def _options(audit: Audit, given: dict[str, Any]) -> Options:
+    try:
+        options = audit.Options(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(explain_invalid(error, audit.Options)) from None
+    if not options.model or not options.output:
+        raise InputError("An audit needs --model and --output. See --help.")
+    return options
+
+
+def _found_in_corpus(cases: Sequence[Case], options: Options) -> dict[str, bool]:
+    """By case id, for the cases whose item the run looked for. Benchmarks' names need not agree."""
+    finished = open_output(options.run, options.s3_endpoint)
+    index, leaked = finished.index(), finished.table("items")["leaked_documents"].to_pylist()
+    by_text = index.header.has_text
+    known = {
+        (item["question"], *item["choices"]) if by_text else (item["benchmark"], item["id"]): bool(count)
+        for item, count in zip(index.items.to_pylist(), leaked, strict=True)
+    }
+    keys = {
+        case.id: (item.question, *item.choices) if by_text else (item.benchmark, item.id)
+        for case in cases
+        if (item := case.item) and "control" not in case.data
+    }
+    if not (found := {case: known[key] for case, key in keys.items() if key in known}):
+        raise InputError(f"{options.run} was not scanned for any of these items. Check --run and --benchmark.")
+    return found
+
+
+def _split(
+    audit: Audit, records: Sequence[Record], found: dict[str, bool], model: Model, options: Options
+) -> dict[str, Any]:
+    controls, sides = [each for each in records if each.get("control")], {}
+    for name, side in (("found", True), ("not_found", False)):
+        some = [each for each in records if found.get(each["id"]) is side]
+        summary = audit.summarise(some + controls, model, options) if some else None
+        sides[name] = {"scored": len(some)} | (summary.figures | {"verdict": summary.verdict} if summary else {})
+    return sides
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {shown(each)}" for name, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(shown, value))
+    return "–" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {name: _finite(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _write(output: Output, report: dict[str, Any], summary: Summary, records: Sequence[Record]) -> None:
+    columns = list({name: None for record in records for name in record})
+    rows = [[shown(record.get(name))[:300] for name in columns] for record in records[:_RECORDS_SHOWN]]
+    listed = Table(
+        title=f"Records: {len(rows)} of the {len(records)} in {store.ALL_RECORDS}", columns=columns, rows=rows
+    )
+    contents = {
+        store.ALL_RECORDS: "".join(json.dumps(_finite(record)) + "\n" for record in records),
+        store.PAGE: render("audit.html", report=report, summary=summary, tables=[*summary.tables, listed], shown=shown),
+        REPORT: json.dumps(report, indent=1),
+    }
+    for name, content in contents.items():
+        output.storage.write(output.uri(name), content.encode())
+
+
+def run_audit(name: str, given: dict[str, Any], progress: Progress, model: Model | None = None) -> dict[str, Any]:
+    """Returns the contents of report.json."""
+    audit = audit_named(name)
+    options = _options(audit, given)
+    require_libraries("scipy")
+    output = Output(Storage.from_environment(options.s3_endpoint), canonical(options.output))
+    store.require_audit_or_empty(output)
+    cases = audit.cases(options, progress.warn)
+    found = _found_in_corpus(cases, options) if options.run else {}
+    progress.stage("Loading the model")
+    model = model or load_model(options)
+
+    with locked(output, _LEASE_SECONDS):
+        done, keys = store.saved_records(output, name, model.identity, options), list(map(store.key_of, cases))
+        waiting = [(key, case) for key, case in zip(keys, cases, strict=True) if key not in done]
+        progress.stage("Measuring", len(waiting), unit="items")
+        step = max(_CASES_AT_A_TIME, options.batch_size)
+        for at in range(0, len(waiting), step):
+            some_keys, some = zip(*waiting[at : at + step], strict=True)
+            done |= store.save_records(output, some_keys, audit.measure(some, model, options))
+            progress.advance(at + len(some))
+        records = [
+            {"id": case.id} | done[key] | ({"in_corpus": found.get(case.id)} if found else {})
+            for key, case in zip(keys, cases, strict=True)
+        ]
+        scored = [record for record in records if "skipped" not in record]
+        skipped = Counter(record["skipped"] for record in records if "skipped" in record)
+        if not scored:
+            raise InputError(f"Nothing could be scored ({shown(dict(skipped))}). Check the model and the benchmark.")
+        summary = audit.summarise(scored, model, options)
+        report = {"format": FORMAT, "version": __version__, "created": datetime.now(UTC).isoformat(timespec="seconds")}
+        report |= {"audit": name, "model": options.model, "scored": len(scored), "skipped": dict(skipped)}
+        report |= (
+            summary.figures | summary.model_dump(exclude={"figures", "tables"}) | {"figures": list(summary.figures)}
+        )
+        report |= {"by_corpus": _split(audit, scored, found, model, options) if found else None}
+        report = _finite(report | {"settings": options.model_dump(mode="json")})
+        _write(output, report, summary, records)
+    return report
