@@ -1,0 +1,51 @@
+"""A natural language inference (NLI) model: does a passage entail a fact?"""
+
+import functools
+from collections.abc import Callable, Sequence
+
+from decontam_spark.audits.backends import require_libraries
+from decontam_spark.errors import InputError, one_line
+
+Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]  # the probability, for each passage and fact
+
+
+@functools.lru_cache(1)
+def load_entailment(name: str, device: str, batch_size: int) -> Entailment:
+    require_libraries("torch", "transformers")
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
+        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval().requires_grad_(False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    except Exception as error:
+        raise InputError(
+            f"The model {name} cannot be loaded ({one_line(error, 150)}). Check --nli and --device."
+        ) from None
+    # Models order their labels differently.
+    labels = [int(at) for at, label in model.config.id2label.items() if label.lower().startswith("entail")]
+    if len(labels) != 1:
+        raise InputError(f"{name} has no label for entailment. Give --nli a model trained for NLI, or use --judge.")
+    longest = min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", None) or 512)
+
+    def entailment(pairs: Sequence[tuple[str, str]]) -> list[float]:
+        chances: dict[int, float] = {}
+        order = sorted(range(len(pairs)), key=lambda place: sum(map(len, pairs[place])))  # for less padding
+        for at in range(0, len(order), batch_size):
+            places = order[at : at + batch_size]
+            tokens = tokenizer(
+                *([pairs[place][side] for place in places] for side in (0, 1)),
+                truncation=True,
+                max_length=longest,
+                padding=True,
+                split_special_tokens=True,  # BART refuses a batch in which some text spells its end marker
+                return_tensors="pt",
+            )
+            found = model(**tokens.to(model.device)).logits.softmax(-1)[:, labels[0]]
+            chances |= zip(places, found.tolist(), strict=True)
+        return [chances[place] for place in range(len(pairs))]
+
+    return entailment
