@@ -6,8 +6,9 @@ import re
 import pytest
 
 from decontam_spark.audits import long_context
+from decontam_spark.audits.runner import run_audit
 from decontam_spark.errors import InputError
-from tests.audit_doubles import Scripted, audited
+from tests.audit_doubles import Quiet, Scripted, audited
 from tests.long_context_solver import answers, seeing_last, solve
 
 pytestmark = pytest.mark.slow
@@ -212,6 +213,6 @@ def test_babilong_gives_nothing_for_hedging(run, tmp_path, reply, right):
 def test_a_real_model_takes_prompts_that_fill_their_length(tmp_path):
     pytest.importorskip("transformers")
     options = {"model": "distilbert/distilgpt2", "lengths": "1k,2k", "depths": 2, "limit": 1}
-    report = audited("niah", None, str(tmp_path), **options)
+    report = run_audit("niah", options | {"output": str(tmp_path)}, Quiet())
     assert (report["claimed_length"], report["scored"], report["skipped"]) == (1024, 2, {long_context.BEYOND: 2})
     assert 950 < json.loads((tmp_path / "records.jsonl").read_text().splitlines()[0])["tokens"] <= 1024 - 32
