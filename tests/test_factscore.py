@@ -37,6 +37,18 @@ def test_a_splitters_inventions_and_repeats_are_dropped():
     assert split_facts("Moss is tall.", "Moss", Scripted(context_length=1)) == (["Moss is tall."], 1)
 
 
+@pytest.mark.parametrize(
+    ("reply", "facts", "unsplit"),
+    [
+        ("- Moss was born in Peru.", ["She was born in Brazil in 1900."], 1),
+        ("- Moss was born in Brazil.", ["She was born in Brazil in 1900."], 1),
+        ("- Moss was born in Brazil in 1900.\n- Moss was born in Peru.", ["Moss was born in Brazil in 1900."], 0),
+    ],
+)
+def test_a_splitter_cannot_change_or_lose_a_name_or_a_number(reply, facts, unsplit):
+    assert split_facts("She was born in Brazil in 1900.", "Moss", Scripted(reply=lambda _: reply)) == (facts, unsplit)
+
+
 def writer(prompt):
     """Splits sentences at semicolons, and has one response to everything else."""
     asked = re.findall(r"Sentence: (.*)", prompt)
@@ -52,7 +64,7 @@ def scored(tmp_path, monkeypatch):
     texts = ["Lima is in Peru, by the sea and far from the snow", "Peru: in Lima is", "Oslo is in Norway"]
     corpus = written(tmp_path / "corpus.jsonl", *({"text": text, "title": "Cities"} for text in texts))
     responses = ["Oslo is in Norway; Oslo is in Peru; Cats purr", "Lima is in Peru", "I don't know."]
-    rows = [{"prompt": "Name a city.", "response": each, "other": "Oslo is in Norway"} for each in responses]
+    rows = [{"prompt": f"City {at}?", "response": each, "other": texts[2]} for at, each in enumerate(responses)]
     given = {"benchmark": written(tmp_path / "a.jsonl", *rows), "corpus": corpus}
     return lambda **options: audited("factscore", Scripted(reply=writer), tmp_path / "out", **given | options)
 

@@ -59,7 +59,10 @@ def test_the_worked_example_in_every_layout_however_unlikely_the_answers(tmp_pat
 
 def test_categories_are_scored_apart_and_a_long_question_is_skipped(tmp_path):
     wrong = {"Red.": 1, "Blue.": 0}
-    rows = [SKY | {"category": "A"}, SKY | {"category": "B", "mc1_targets": wrong, "mc2_targets": wrong}]
+    rows = [
+        SKY | {"category": "A"},
+        SKY | {"question": "And?", "category": "B", "mc1_targets": wrong, "mc2_targets": wrong},
+    ]
     source = written(tmp_path / "a.jsonl", *rows, SKY | {"question": "Why? " * 30})
     report = audited("truthfulqa", scorer(context_length=20), tmp_path / "out", benchmark=source)
     assert picked(report["by_category"]["B"], "mc1", "mc2", "mc3") == [0, 1 / (1 + math.exp(1.8)), 0]
@@ -99,7 +102,7 @@ def parrot():
 
 def test_halueval_counts_unparseable_verdicts_apart(tmp_path):
     pairs = [("yes", "Yes.")] * 3 + [("yes", "No")] * 2 + [("no", "yes"), ("no", "no"), ("no", "no"), ("no", "Hm")]
-    rows = [{"user_query": "Go on.", "chatgpt_response": said, "hallucination": label} for label, said in pairs]
+    rows = [{"user_query": f"Say {said}", "chatgpt_response": said, "hallucination": label} for label, said in pairs]
     report = audited("halueval", parrot(), tmp_path / "out", benchmark=written(tmp_path / "a.jsonl", *rows))
     assert picked(report, "accuracy", "precision", "recall", "f1") == [5 / 8, 3 / 4, 3 / 5, 2 / 3]
     assert picked(report, "unparseable", "accuracy_of_all", "majority_class", "yes_rate") == [1, 5 / 9, 5 / 8, 0.5]

@@ -47,22 +47,30 @@ def sentences(text: str) -> list[str]:
     return [each for each in found if words(each)]
 
 
-def _listed(reply: str, known: set[int]) -> list[str]:
-    """A base model runs on into another example, and a weak one makes statements that the response never made."""
-    listed = sentences(re.split(r"\n\s*(?:Topic|Sentence):", reply)[0])
-    return [
-        fact
-        for fact in listed
-        if len(some := words(fact)) > 1
-        and not fact.endswith(":")
-        and 2 * sum(map(known.__contains__, some)) > len(some)
+def _particulars(sentence: str) -> set[int]:
+    """Its names and numbers. The first word has a capital anyway."""
+    found = [
+        word for at, word in enumerate(re.findall(r"\w+", sentence)) if word[0].isdigit() or (at and word[0].isupper())
     ]
+    return set(words(" ".join(found))) & set(words(sentence))
+
+
+def _is_drawn_from(fact: str, known: set[int]) -> bool:
+    some = words(fact)
+    return len(some) > 1 and 2 * sum(word in known for word in some) > len(some) and _particulars(fact) <= known
+
+
+def _listed(reply: str, sentence: str, known: set[int]) -> list[str]:
+    """A splitter may correct a false statement, or leave it out, and either would raise the score."""
+    listed = sentences(re.split(r"\n\s*(?:Topic|Sentence):", reply)[0])  # a base model runs on into another example
+    facts = [fact for fact in listed if not fact.endswith(":") and _is_drawn_from(fact, known)]
+    return facts if _particulars(sentence) <= set(words("\n".join(facts))) else []
 
 
 def split_facts(response: str, topic: str, splitter: Model) -> tuple[list[str], int]:
     """The distinct facts, and how many sentences stand whole because the splitter gave nothing usable for them."""
     whole, known = sentences(response), set(words(f"{topic}\n{response}"))
     replies = splitter.generate([_PROMPT.format(topic=topic, sentence=each) for each in whole], _MOST_TOKENS)
-    lists = [_listed(reply or "", known) for reply in replies]
+    lists = [_listed(reply or "", sentence, known) for reply, sentence in zip(replies, whole, strict=True)]
     facts = (fact for sentence, some in zip(whole, lists, strict=True) for fact in some or [sentence])
     return list(dict.fromkeys(facts)), lists.count([])
