@@ -62,7 +62,7 @@ class Options(BaseModel):
 
 
 # These change no record, so an audit resumes under other values of them.
-RESUMABLE = {"output", "limit", "run", "device", "batch_size", "overwrite", "s3_endpoint"}
+RESUMABLE = {"output", "limit", "run", "device", "batch_size", "overwrite", "s3_endpoint", "lengths", "tasks", "depths"}
 
 
 @dataclass(frozen=True)

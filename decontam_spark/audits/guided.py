@@ -1,6 +1,7 @@
 """Guided prompting: have the model finish an item, with and without a cue that names its benchmark."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,16 +70,27 @@ def _compared(completions: Sequence[str], ending: str, options: Options) -> Reco
 
 
 def measure(cases: Sequence[Case], model: Model, options: Options) -> list[Record]:
-    records: list[Record] = []
-    for item in map(item_of, cases):
-        beginning, ending = split_text(as_text(item))
-        if len(words(ending)) < _LEAST_WORDS:
-            records.append({"skipped": "too short to split"})
-            continue
-        room = 8 + (len(ending.encode()) // 2 if options.server else model.count(ending))
-        made = model.generate(prompts(beginning, options.name or item.benchmark, options.split, model.chats), room)
-        completions = [completion for completion in made if completion is not None]
-        records.append(_compared(completions, ending, options) if completions[1:] else {"skipped": TOO_LONG})
+    halves = [split_text(as_text(item_of(case))) for case in cases]
+    records: list[Record] = [{"skipped": "too short to split"} for _ in cases]
+    # Items are generated together if they need like room, rounded so that none depends on its neighbours.
+    by_room: dict[int, list[int]] = defaultdict(list)
+    for place, (_, ending) in enumerate(halves):
+        if len(words(ending)) >= _LEAST_WORDS:
+            tokens = len(ending.encode()) // 2 if options.server else model.count(ending)
+            by_room[(tokens + 4) // 16 * 16 + 16].append(place)
+    for room, places in by_room.items():
+        names = [options.name or item_of(cases[place]).benchmark for place in places]
+        asked = [
+            prompts(halves[at][0], name, options.split, model.chats) for at, name in zip(places, names, strict=True)
+        ]
+        made = model.generate([prompt for both in asked for prompt in both], room)
+        for place, guided, general in zip(places, made[::2], made[1::2], strict=True):
+            too_long = guided is None or general is None
+            records[place] = (
+                {"skipped": TOO_LONG}
+                if too_long
+                else _compared([guided or "", general or ""], halves[place][1], options)
+            )
     return records
 
 

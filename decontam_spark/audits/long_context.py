@@ -91,7 +91,7 @@ def require_a_length(options: Options, model: Model) -> None:
     if is_beyond(parse_lengths(options.lengths)[0], model) and (most := model.context_length):
         raise InputError(
             f"The model's context is {most:,} tokens, less than any of {options.lengths}. "
-            f"Pass --lengths {most // 2},{most} --overwrite."
+            f"Pass --lengths {most // 2},{most}."
         )
 
 
