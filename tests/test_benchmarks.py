@@ -154,3 +154,31 @@ def test_a_hashes_only_index_cleans_alike_and_keeps_the_text_out_of_every_output
         assert "bicycles" not in str(
             pq.read_table(pa.BufferReader(content)).to_pylist() if content[:4] == b"PAR1" else content
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", {"instruction": "Answer each.", "examples": [{"question": FERRY}, {"question": KILN}]}),
+        ("a.json", {"q1": {"question": FERRY}, "q2": {"question": KILN}, "tags": ["x", "y"]}),
+        ("a.json", {"question": {"3": FERRY, "8": KILN}, "answer": {"3": 1, "8": 2}}),
+        ("a.json", [{"article": "P", "questions": [FERRY, KILN], "options": [["x", "y"]] * 2, "answers": ["A", "B"]}]),
+        ("a.json", [{"prompt": "Answer this.", "input": question} for question in (FERRY, KILN)]),
+        ("a.csv", f"Question #,Question Text\n1,{FERRY}\n2,{KILN}"),
+        ("a.csv", f"{FERRY},Root,Stem,Leaf,Seed,B\n{KILN},P,Q,R,S,A"),
+    ],
+)
+def test_layouts_in_which_something_else_looks_like_the_question(load, name, content):
+    assert [item.question.removeprefix("Answer this.\n") for item in load(name, content)] == [FERRY, KILN]
+
+
+def test_numeric_options_by_letter_and_a_question_that_is_none(load):
+    assert load("a.jsonl", {"question": Q, "options": {"A": 0, "B": 1}, "answer": "A"})[0].parts == (
+        "",
+        Q,
+        "0",
+        "1",
+        "0",
+    )
+    with pytest.raises(InputError, match="the same in every row"):
+        load("a.json", [{"prompt": "Solve.", "body": text, "answer": 1} for text in (FERRY, KILN)])

@@ -1,8 +1,10 @@
 """Kinds of text column: dictionaries, nested paths, several at once, and chats."""
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import SparkSession
 
 from decontam_spark import InputError
 from decontam_spark.config import load_settings
@@ -85,3 +87,29 @@ def test_batches_stay_small_where_a_dictionary_hides_repeats(tmp_path):
     part = Part(Storage().stat(str(path)), "", "", 0)
     sizes = [batch.rows.nbytes for batch in parquet.read(Storage(), part, load_settings())]
     assert max(sizes) <= BATCH_BYTES < sum(sizes) / 5
+
+
+def test_what_spark_and_pandas_wrote_they_read_back(run, spark, tmp_path):
+    session, query = SparkSession(spark), f"select 7 id, timestamp'9999-12-31' until, '{page(FERRY, 450, 0)}' text"
+    session.sql(query).write.parquet(str(tmp_path / "corpus"))
+    pd.DataFrame({"id": [7], "text": ["clean"]}).convert_dtypes().to_parquet(tmp_path / "frame.parquet")
+    cleaned = session.read.parquet(run(id_column="id").data).selectExpr("id", "string(until)", "typeof(until)")
+    assert [(row[0][:4], *row[1:]) for row in cleaned.collect()] == [("7#0-", "9999-12-31 00:00:00", "timestamp")]
+    result = run(input=tmp_path / "frame.parquet", output=tmp_path / "frame", id_column="id")
+    assert pd.read_parquet(result.data)["id"].tolist() == ["7"]
+
+
+def test_ids_that_are_not_plain_text(run, tmp_path):
+    write_shard(tmp_path / "corpus/a.parquet", [page(FERRY)], id=pa.array([bytes(16)], pa.uuid()))
+    write_shard(tmp_path / "corpus/b.parquet", [page(FERRY)], id=[b"\xff\x01"])
+    write_lines(tmp_path / "corpus/c.jsonl", *({"id": each, "text": page(FERRY)} for each in ("12", 5)))
+    rows = [row for some in rows_by_file(run(id_column="id").output).values() for row in some]
+    expected = ["00000000-0000-0000-0000-000000000000", "ff01", "12", "5"]
+    assert [row["id"].partition("#")[0] for row in rows[::2]] == expected
+    assert {row["id"] for row in evidence(tmp_path / "out", "matches")} == set(expected)
+
+
+def test_a_mistyped_nested_column_is_refused(run, write):
+    write({"m": {"q": "Hello", "a": FERRY}})
+    with pytest.raises(InputError, match=r"no column 'm\.answer'"):
+        run(text_column="m.q,m.answer")

@@ -41,7 +41,16 @@ def _usual_width(rows: list[Row]) -> tuple[int, float]:
 
 
 def _header_at(rows: list[Row], is_question: Callable[[str], bool]) -> int | None:
-    found = [at for at, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if any(map(is_question, cells))]
+    def names_only(cells: list[str]) -> bool:
+        """An option may well be "Stem" or "Q", but then its row has a question and an answer letter too."""
+        is_item = len(cells[0].split()) > 3 and not is_question(cells[0]) and _ANSWER_KEY.fullmatch(cells[-1])
+        return any(map(is_question, cells)) and not is_item
+
+    found = [
+        at
+        for at, (_, cells) in enumerate(rows[:_TITLE_ROWS])
+        if names_only(cells) and not any(_width(above) >= _width(cells) > 2 for _, above in rows[:at])
+    ]
     return max(found, key=lambda at: (_width(rows[at][1]), -at), default=None)
 
 

@@ -13,7 +13,7 @@ Given = Mapping[str, Sequence[str]]  # the user's own mapping, from parts to fie
 _QUESTIONS = (
     ("question",),
     ("questiontext", "questionstem", "problem", "prompt", "query", "userquery", "instruction", "goal", "stem", "q"),
-    ("ctx", "sentence", "input", "inputs", "questions", "dialoguehistory", "turns"),
+    ("ctx", "sentence", "input", "inputs", "inputtext", "questions", "dialoguehistory", "turns"),
     ("text",),
     ("document", "content"),
 )
@@ -43,7 +43,7 @@ class Fields(NamedTuple):
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+    return re.sub(r"[\W_]", "", name.lower().replace("#", "number"))
 
 
 def is_question(name: str, given: Given) -> bool:
@@ -78,7 +78,7 @@ def _question(names: Sequence[str], where: str) -> tuple[str, ...]:
             f"It is not clear which field of {where} is the question. Its fields are: {', '.join(names)}. "
             "Name it with --fields question=FIELD."
         )
-    if plain(found[0]) == "instruction":
+    if plain(found[0]) in ("instruction", "prompt"):
         return (found[0], *(name for name in names if plain(name) == "input"))
     return (found[0],)
 

@@ -12,7 +12,7 @@ from decontam_spark.text.options import split_options
 
 _LETTERS = re.compile(r"(?:(?:option|choice)[ _]?)?\(?([A-J](?:[ ,;]*[A-J])*|[a-j])[).]?", re.ASCII)
 _INTEGER = re.compile(r"-?\d{1,3}(\.0)?", re.ASCII)
-_TEXT_KEYS = ("text", "value", "spans", "stem", "content", "number")
+_TEXT_KEYS = ("text", "value", "spans", "stem", "content", "number", "input_text")
 
 
 class Draft(NamedTuple):
@@ -52,7 +52,8 @@ def _options(value: Any) -> tuple[list[Any], list[Any], Any]:
         return value["text"], value.get("label") or [], None
     if isinstance(value.get("choices"), list):
         value = dict(zip(value["choices"], value.get("labels") or [0] * len(value["choices"]), strict=False))
-    if all(isinstance(flag, int | float) for flag in value.values()):
+    flags = all(isinstance(flag, int | float) and 0 <= flag <= 1 for flag in value.values())
+    if flags and not all(_LETTERS.fullmatch(key) and len(key) == 1 for key in value):
         return list(value), [], next((text for text, flag in value.items() if flag), None)
     return list(value.values()), list(value), None
 
@@ -138,6 +139,16 @@ def read_items(
                 )
     drafts = [_draft(row, layouts[tuple(row)]) for row in rows]
     fields = layouts[tuple(rows[0])]
+    asked = {draft.question for draft in drafts}
+    numbered = all(_INTEGER.fullmatch(question) for question in asked)
+    same = len(asked) == 1 and len({(draft.passage, draft.choices) for draft in drafts}) == 1 < len(
+        {str(row) for row in rows}
+    )
+    if "question" not in given and (numbered or (same and plain(fields.question[0]) != "question")):
+        raise InputError(
+            f"The field {fields.question[0]!r} of {where} is {'only a number' if numbered else 'the same'} "
+            f"in every row. Name the question with --fields question=FIELD, from: {', '.join(everywhere)}."
+        )
     first_option = plain(fields.choices[0]) if fields.choices[1:] else ""
     form = given["answer_form"][0] if "answer_form" in given else _answer_form(drafts, first_option, where, warn)
     if form not in ANSWER_FORMS:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decontam_spark.benchmarks.delimited import read_delimited
+from decontam_spark.benchmarks.fields import plain
 from decontam_spark.errors import InputError, one_line
 from decontam_spark.storage.compressed import decompressed, is_damage, without_compression
 
@@ -70,6 +71,18 @@ def _squad(row: dict[str, Any]) -> Rows:
         return [question for paragraph in row["paragraphs"] for question in _squad(paragraph)]
     if isinstance(row.get("qas"), list):
         return [{"context": row.get("context", ""), **question} for question in row["qas"]]
+    questions = row.get("questions")
+    if isinstance(questions, list) and questions and "question" not in row:  # several on one passage: RACE, CoQA
+        shared = {name: value for name, value in row.items() if name != "questions"}
+        beside = {
+            name: value for name, value in shared.items() if isinstance(value, list) and len(value) == len(questions)
+        }
+        return [
+            shared
+            | {name: value[at] for name, value in beside.items()}
+            | (each if isinstance(each, dict) else {"question": each})
+            for at, each in enumerate(questions)
+        ]
     return [row]
 
 
@@ -77,19 +90,30 @@ def _unwrapped(value: dict[str, Any], is_question: IsQuestion, where: str) -> li
     """The rows of a file that is one object: a wrapper, columns, rows by id, or a single row."""
     lists = {name: each for name, each in value.items() if isinstance(each, list) and each}
     asked = [name for name in value if is_question(name)]
-    if "qas" in value or "paragraphs" in value:
+    if (
+        "qas" in value
+        or "paragraphs" in value
+        or ("questions" in value and any(name in value for name in ("article", "passage", "story")))
+    ):
         return [value]
     if asked and len(lists) == len(value) > 1 and len(set(map(len, lists.values()))) == 1:
         return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
-    if (
-        asked
-        and all(isinstance(each, dict) and each.keys() == value[asked[0]].keys() for each in value.values())
-        and "0" in value[asked[0]]
-    ):
+    columns = (
+        all(isinstance(each, dict) and each.keys() == value[asked[0]].keys() for each in value.values())
+        if asked
+        else False
+    )
+    if columns and "stem" not in value[asked[0]]:  # as pandas writes them
         return [{name: column[key] for name, column in value.items()} for key in value[asked[0]]]
-    if any(name not in lists for name in asked):
+    tables = [each for each in lists.values() if isinstance(each[0], dict)]
+    asking = [
+        each for name, each in lists.items() if each in tables and plain(name) not in ("choices", "options", "answers")
+    ]
+    if any(name not in lists for name in asked) and not any(is_question(name) for each in asking for name in each[0]):
         return [value]
-    tables = [each for each in lists.values() if isinstance(each[0], dict)] or list(lists.values())
+    if not tables and any(isinstance(each, dict) and any(map(is_question, each)) for each in value.values()):
+        return [{"id": key} | each for key, each in value.items() if isinstance(each, dict)]
+    tables = tables or list(lists.values())
     if len(tables) > 1:
         raise InputError(f"{where} holds several lists ({', '.join(lists)}). Put the one to use in a file of its own.")
     if tables:

@@ -1,6 +1,7 @@
 """The columns that the settings name. A name may be a path, such as `meta.body`."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -60,15 +61,26 @@ def values_of(rows: pa.RecordBatch, column: str) -> pa.Array:
     return pc.struct_field(rows[root], below) if below else rows[root]
 
 
+def as_labels(values: pa.Array) -> pa.Array:
+    """Ids as text: a UUID as it is usually written, and other bytes that are not text in hexadecimal."""
+
+    def label(value: Any) -> str | None:
+        with suppress(UnicodeError):
+            return value.decode() if isinstance(value, bytes) else value and str(value)
+        return str(value.hex())
+
+    if isinstance(values.type, pa.BaseExtensionType) or "binary" in str(values.type):
+        return pa.array(map(label, values.to_pylist()), pa.string())
+    return values.cast(pa.string())
+
+
 def label_at(rows: pa.RecordBatch, column: str | None, places: Sequence[int]) -> list[str | None]:
-    """The ids or sources of some rows, as text."""
+    """The ids or sources of some rows."""
     if column is None:
         return [None] * len(places)
     values = values_of(rows, column)
-    if is_text(values.type):
-        raw = [values[place].cast(pa.large_binary()).as_py() if values[place].is_valid else None for place in places]
-        return [None if label is None else label.decode(errors="replace") for label in raw]
-    return values.take(pa.array(places, pa.int64())).cast(pa.string()).to_pylist()
+    raw = [as_labels(values[place : place + 1]).cast(pa.binary())[0].as_py() for place in places]
+    return [None if label is None else label.decode(errors="replace") for label in raw]
 
 
 def folder_value(uri: str, column: str) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus.columns import TAG_COLUMN, is_text, path_of, values_of, with_values
+from decontam_spark.corpus.columns import TAG_COLUMN, as_labels, is_text, path_of, values_of, with_values
 from decontam_spark.corpus.jsonl import parse_line
 from decontam_spark.corpus.part import Batch, Edits
 
@@ -34,7 +34,7 @@ def _with_text_ids(rows: pa.RecordBatch, settings: Settings) -> pa.RecordBatch:
         return rows
     ids = values_of(rows, settings.id_column)
     is_string = pa.types.is_string(ids.type) or pa.types.is_large_string(ids.type)
-    return rows if is_string else with_values(rows, settings.id_column, ids.cast(pa.string()))
+    return rows if is_string else with_values(rows, settings.id_column, as_labels(ids))
 
 
 def _piece_rows(rows: pa.RecordBatch, edits: Edits, settings: Settings) -> tuple[list[int], pa.RecordBatch]:

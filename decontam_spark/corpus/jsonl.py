@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
@@ -15,7 +15,7 @@ import pyarrow.json
 
 from decontam_spark.config import Settings
 from decontam_spark.corpus import shapes
-from decontam_spark.corpus.columns import kind_of, values_of
+from decontam_spark.corpus.columns import label_at, values_of
 from decontam_spark.corpus.lines import Lines, blocks
 from decontam_spark.corpus.part import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Learnt, Part, Unreadable
 from decontam_spark.corpus.texts import MISSING, is_valid, joined_text, value_at
@@ -108,6 +108,16 @@ def _fault(row: dict[str, Any] | str, settings: Settings) -> str | None:
     return None
 
 
+def labels_in(batch: Batch, column: str | None, places: Sequence[int]) -> list[str | None]:
+    """A JSON row's id or source is read from its line, since its column's type depends on the other rows."""
+    if batch.lines is None or column is None:
+        return label_at(batch.rows, column, places)
+    values = [value_at(json.loads(batch.lines[place].as_py(), strict=False), column) for place in places]
+    return [
+        None if value is MISSING else value if isinstance(value, str | None) else json.dumps(value) for value in values
+    ]
+
+
 def _raw(lines: Lines, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, len(lines.depths), [None, pa.py_buffer(lines.bounds), pa.py_buffer(lines.data)])
 
@@ -140,8 +150,7 @@ def _quickly(lines: Lines, first: int, settings: Settings, known: shapes.Shape) 
     except (ValueError, OverflowError, pa.ArrowException):
         return None
     strings = values_of(rows, settings.text_column[0])
-    labels = [kind_of(rows.schema, name) for _, name in settings.label_columns]
-    if not pa.types.is_string(strings.type) or any(kind and pa.types.is_timestamp(kind) for kind in labels):
+    if not pa.types.is_string(strings.type):
         return None
     if strings.null_count:  # a null is an empty document, but a row without the field may have its text elsewhere
         nulls = places[strings.is_null().to_numpy(zero_copy_only=False)].tolist()

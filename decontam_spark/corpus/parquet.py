@@ -16,6 +16,7 @@ from decontam_spark.records import FileInfo, Span
 from decontam_spark.storage import Storage, is_local
 from decontam_spark.storage.compressed import is_damage
 
+INT96_MARK = b"decontam.int96"  # in a schema's metadata, for the writer: Spark reads no other type as the same
 _FIRST_ROWS, _GROWTH, _MOST_ROWS = 2, 16, 8192
 
 
@@ -25,7 +26,9 @@ def _opened(storage: Storage, file: FileInfo) -> Iterator[pq.ParquetFile]:
     buffer = 1 << 20 if is_local(file.uri) else 16 << 20
     with storage.open(file) as source:
         try:
-            yield pq.ParquetFile(source, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True)
+            # Spark's INT96 times, read as nanoseconds, would wrap around outside the years 1677 to 2262.
+            options = {"pre_buffer": False, "page_checksum_verification": True, "coerce_int96_timestamp_unit": "us"}
+            yield pq.ParquetFile(source, buffer_size=buffer, **options)
         except Exception as error:
             if not is_damage(error):
                 raise
@@ -36,7 +39,10 @@ def _opened(storage: Storage, file: FileInfo) -> Iterator[pq.ParquetFile]:
 
 def schema(storage: Storage, file: FileInfo) -> pa.Schema:
     with _opened(storage, file) as parquet:
-        return parquet.schema_arrow
+        found = parquet.schema_arrow
+        if any(column.physical_type == "INT96" for column in parquet.schema):
+            return found.with_metadata((found.metadata or {}) | {INT96_MARK: b""})
+        return found
 
 
 def split(storage: Storage, file: FileInfo, most_bytes: float) -> list[tuple[Span, int]]:

@@ -68,6 +68,15 @@ def shape_of_parsed(values: pa.Array) -> Shape:
     return str(kind) if str(kind) in ("null", "bool") else "string"  # it takes date-like strings for timestamps
 
 
+def shape_at(shape: Shape, path: str) -> Shape:
+    """Through any lists on the way; None if there is no such field."""
+    for name in path.split("."):
+        shape = shape.get(name) if isinstance(shape, dict) else None
+        while isinstance(shape, list):
+            shape = shape[0]
+    return shape
+
+
 def _is_text(shape: Shape) -> bool:
     return shape in ("json", {})  # Parquet cannot store an object without fields
 

@@ -9,9 +9,12 @@ import pyarrow.parquet as pq
 from decontam_spark.config import Settings
 from decontam_spark.corpus.columns import path_of
 from decontam_spark.corpus.edited import edited_lines, edited_rows, edited_schema
+from decontam_spark.corpus.parquet import INT96_MARK
 from decontam_spark.corpus.part import Batch, Edits
+from decontam_spark.errors import InputError
 
 _ROW_GROUP_BYTES = 32 << 20
+_OTHERS_SCHEMAS = (b"pandas", b"huggingface", b"org.apache.spark.sql.parquet.row.metadata")
 
 
 def _other_leaves(schema: pa.Schema, columns: Sequence[str]) -> list[str]:
@@ -25,7 +28,13 @@ class ParquetWriter:
     """Gathers batches into row groups of a useful size."""
 
     def __init__(self, path: Path, schema: pa.Schema, settings: Settings) -> None:
+        metadata = dict(schema.metadata or {})
+        int96 = metadata.pop(INT96_MARK, None) is not None
         self._schema, self._settings = edited_schema(schema, settings), settings
+        # pandas, Spark and `datasets` each keep their own copy of the schema, and trust it over the file's.
+        for name in () if self._schema.equals(schema) else _OTHERS_SCHEMAS:
+            metadata.pop(name, None)
+        self._schema = self._schema.with_metadata(metadata) if metadata else self._schema.remove_metadata()
         # For documents, a dictionary and statistics help no reader, and a dictionary would keep the removed text.
         texts = [name.partition(".")[0] if settings.whole_rows else name for name in settings.text_column]
         others = _other_leaves(self._schema, texts)
@@ -34,6 +43,7 @@ class ParquetWriter:
             self._schema,
             compression="zstd",
             compression_level=1,
+            use_deprecated_int96_timestamps=int96,
             use_dictionary=others,
             write_statistics=others,
             write_batch_size=64,  # a page is closed only between these, and must stay under 2 GiB
@@ -63,6 +73,8 @@ class ParquetWriter:
 
 class LineWriter:
     def __init__(self, path: Path, schema: pa.Schema, settings: Settings) -> None:
+        if len(set(schema.names)) < len(schema.names):
+            raise InputError("JSON cannot hold two columns of one name. Use --output-format parquet.")
         packing = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(settings.output_format)
         self._stream, self._settings = pa.output_stream(str(path), packing, 1 << 20), settings
 

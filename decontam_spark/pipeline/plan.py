@@ -1,13 +1,14 @@
 """Everything that can be checked and worked out before Spark starts."""
 
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 
 from decontam_spark.config import LIST_MARK, Settings
-from decontam_spark.corpus.columns import check_columns, folder_value, kind_of, no_such_column, path_of, resolve_columns
+from decontam_spark.corpus.columns import check_columns, folder_value, kind_of, no_such_column, resolve_columns
 from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Part
-from decontam_spark.corpus.shapes import arrow_schema
+from decontam_spark.corpus.shapes import arrow_schema, shape_at
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
@@ -59,6 +60,8 @@ def fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, wa
     for file, schema in schemas:
         if not is_json(file):
             check_columns(schema, settings, file.uri)
+    if len({is_json(part.file) for part in parts}) > 1 and settings.output_format == "parquet":
+        warn("The corpus has both Parquet and JSON shards, whose outputs may not have one schema.")
     # A JSON field may first appear on any line, so the rest is checked after the scan.
     if not any(kind_of(schema, name) is not None for _, schema in schemas for name in settings.text_column):
         raise no_such_column(schemas[0][1], "--text-column", settings.text_column[0], schemas[0][0].uri)
@@ -78,6 +81,10 @@ def make_plan(settings: Settings, warn: Warn, wanted: Wanted | None = None, writ
     return Plan(Job(settings, output, wanted.header.id, writes_data), parts, wanted)
 
 
+def _prefixes(column: str) -> list[str]:
+    return list(accumulate(column.removesuffix(LIST_MARK).split("."), "{}.{}".format))
+
+
 def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
     """Once the scan has seen every field of the JSON shards."""
     settings = plan.job.settings
@@ -85,8 +92,11 @@ def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
         for column in [*settings.text_column, *(name for _, name in settings.label_columns)]:
             shape[column.removesuffix(LIST_MARK)] = "string"
     # Turns of mixed types are JSON text, inside which no path can be followed.
-    roots = tuple(path_of(name, shape)[0] for name in settings.text_column)
-    checked = settings.model_copy(update={"text_column": (*roots, roots[0])}) if settings.whole_rows else settings
+    columns = [
+        next((name for name in _prefixes(column) if shape_at(shape, name) == "json"), column)
+        for column in settings.text_column
+    ]
+    checked = settings.model_copy(update={"text_column": (*columns, columns[0])}) if settings.whole_rows else settings
     if settings.source_column and folder_value(plan.parts[0].file.uri, settings.source_column) is not None:
         checked = checked.model_copy(update={"source_column": None})
     check_columns(arrow_schema(shape), checked, "The corpus")

@@ -45,7 +45,8 @@ def _cause(error: Exception, log: Path) -> str:
     if java := getattr(error, "java_exception", None):
         return one_line(Exception(java.getMessage()))
     lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
-    return one_line(Exception(" ".join(lines[-3:]))) if lines else one_line(error)
+    lines = [line for line in lines if not line.startswith(("\t", "WARNING"))]  # a stack trace, or noise
+    return one_line(Exception(" ".join(lines[-2:]))) if lines else one_line(error)
 
 
 def _start(master: str | None) -> SparkContext:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus.columns import label_at
 from decontam_spark.corpus.edited import TAGS
+from decontam_spark.corpus.jsonl import labels_in
 from decontam_spark.corpus.part import Batch, Edits, Piece
 from decontam_spark.matchers.index import Index
 from decontam_spark.stages.decide import Leak, Leaks
@@ -56,7 +56,7 @@ def plan_edits(batch: Batch, leaks: Leaks, shard: str, index: Index, settings: S
         return {
             place: tags(batch.texts.document(place), leaks.by_row[row], index, settings) for place, row in rows.items()
         }
-    parents = label_at(batch.rows, settings.id_column, list(rows))
+    parents = labels_in(batch, settings.id_column, list(rows))
     return {
         place: list(_pieces(batch.texts.document(place), leaks.by_row[row], parent, shard, row, settings, ledger))
         for (place, row), parent in zip(rows.items(), parents, strict=True)

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus.columns import folder_value, label_at
+from decontam_spark.corpus.columns import folder_value
 from decontam_spark.corpus.formats import format_of, is_json
+from decontam_spark.corpus.jsonl import labels_in
 from decontam_spark.corpus.part import Batch, Part, Unreadable
 from decontam_spark.corpus.shapes import merge
 from decontam_spark.errors import DecontamError, InputError
@@ -104,10 +105,10 @@ def _match_rows(
     document = batch.texts.document(found.document)
     spans = byte_spans(document, settings.markup, np.array([(m.first, m.end) for _, m in found.matches]))
     *characters, (_, size) = character_offsets(document, np.vstack([spans, document.offsets])).tolist()
-    source = label_at(batch.rows, settings.source_column, [found.document])[0] or (notes and notes.folder_source)
+    source = labels_in(batch, settings.source_column, [found.document])[0] or (notes and notes.folder_source)
     shared = {
         "row": batch.numbers[found.document],
-        "id": label_at(batch.rows, settings.id_column, [found.document])[0],
+        "id": labels_in(batch, settings.id_column, [found.document])[0],
         "source": host[1].lower() if source and (host := _HOST.match(source)) else source,
         "document_tokens": found.tokens,
         "document_words": found.words,
@@ -182,10 +183,12 @@ def scan_part(job: Job, index: Index, part: Part) -> Scan:
 
 
 def stored_scan(job: Job, part: Part) -> Scan | None:
-    """None if there is none, or if it is damaged, in which case scanning again mends it."""
     content = job.output.storage.read(job.output.keyed("scans", job.scan_key(part)))
-    if content is None:
-        return None
+    return None if content is None else read_scan(content)
+
+
+def read_scan(content: bytes) -> Scan | None:
+    """None if it is damaged, in which case scanning again mends it."""
     try:
         matches = pq.ParquetFile(pa.py_buffer(content), page_checksum_verification=True).read(use_threads=False)
         gaps = np.frombuffer(zlib.decompress(base64.b64decode(matches.schema.metadata[_SEEN])), "<u4")
