@@ -85,7 +85,7 @@ class Settings(BaseModel):
     fields: FieldMapping = _setting(
         {}, "place", "A benchmark's field names, as [NAME.]PART=FIELD, such as quiz.question=stem. Repeat for more."
     )
-    preset: str = _setting("default", "execution", "Starting values: default, classic or gpt3.")
+    preset: str = _setting("default", "execution", "Starting values for the rest: default, classic or gpt3.")
 
     text_column: Annotated[tuple[str, ...], BeforeValidator(_column_names)] = _setting(
         ("text",),

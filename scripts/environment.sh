@@ -1,9 +1,9 @@
-# Sourced by the other scripts: `use_environment EXTRAS` makes .venv, installs the project, and activates it.
+# Sourced by the other scripts: `use_environment EXTRAS` makes .venv (or $VENV), installs the project, and activates it.
 
 use_environment() {
     local root venv stamp wanted python
     root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-    venv=$root/.venv
+    venv=$root/${VENV:-.venv}
     stamp=$venv/.installed-$1
     wanted=$(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)
 

@@ -16,7 +16,7 @@ from tests.servers import free_port, listening, wait_until
 
 SPARK = Path(os.environ.get("STANDALONE_SPARK") or Path(pyspark.__file__).parent)
 PACKED = Path(os.environ["STANDALONE_PACKED"])
-SHARDS = 30
+SHARDS = 16
 
 
 @contextmanager

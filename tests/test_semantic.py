@@ -133,3 +133,16 @@ def test_estimate(cli, tmp_path, benchmark):
     lines = [" ".join(line.split()) for line in out.splitlines()]
     assert status == 0 and f"Windows {20 * len(models.windows(MODEL, text, True))}" in lines
     assert any(line.startswith("cascade 0 ") for line in lines)
+
+
+@pytest.mark.slow
+def test_the_mode_and_the_model_decide_what_is_seen(leaks):
+    item = "Why does a heavy sled reach the bottom of a frictionless slope with the same speed as a light sled does?"
+    german = page(
+        "Warum erreicht ein schwerer Schlitten das Ende eines reibungsfreien Hangs "
+        "mit derselben Geschwindigkeit wie ein leichter Schlitten?",
+        1,
+    )
+    found = [leaks(item, german, semantic_mode=mode, **SEMANTIC)[0] for mode in ("cascade", "exhaustive")]
+    assert list(map(bool, found)) == [False, True]  # it has no number for the cascade to go by
+    assert leaks(SLED, page(HINDI), semantic_model="sentence-transformers/all-MiniLM-L6-v2", **SEMANTIC) == [[]]

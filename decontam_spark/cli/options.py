@@ -28,6 +28,10 @@ _METAVARS = {
     "master": "URL",
     "s3_endpoint": "URL",
     "index": "PATH",
+    "vectors": "PATH",
+    "run": "OUTPUT",
+    "server": "URL",
+    "control": "SOURCE",
     "fields": "PART=FIELD",
 }
 
@@ -45,7 +49,7 @@ def _parameter(name: str, settings: type[BaseModel]) -> inspect.Parameter:
     option = typer.Option(
         names,
         help=f"{field.description}{f' Default: {shown}.' if shown else ''}",
-        metavar=_METAVARS.get(name, {int: "N", float: "N", bool: None}.get(kind, "NAME")),
+        metavar=_METAVARS.get(name, {int: "N", float: "N", bool: " "}.get(kind, "NAME")),
         show_default=False,
         rich_help_panel=extra and _PANELS[extra["stage"]],
     )

@@ -1,21 +1,23 @@
 """The commands that clean a corpus, and check the result."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from decontam_spark.cli.options import Config, with_settings
 from decontam_spark.cli.terminal import say, show_table
 from decontam_spark.config import Settings, load_settings, setting_names
-from decontam_spark.records import Progress
+
+if TYPE_CHECKING:
+    from decontam_spark.records import Progress
 
 T = TypeVar("T")
 Output = Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")]
 _SPARK = ["master", "partitions", "s3_endpoint"]
 
 
-def _with_progress(work: Callable[[Progress], T]) -> T:
+def _with_progress(work: Callable[["Progress"], T]) -> T:
     from decontam_spark.cli.progress import TerminalProgress
 
     with TerminalProgress() as progress:
