@@ -180,5 +180,7 @@ def test_numeric_options_by_letter_and_a_question_that_is_none(load):
         "1",
         "0",
     )
+    with pytest.raises(InputError, match="only a number in every row"):
+        load("a.csv", f"Question,Wording\n1,{FERRY}\n2,{KILN}")
     with pytest.raises(InputError, match="the same in every row"):
         load("a.json", [{"prompt": "Solve.", "body": text, "answer": 1} for text in (FERRY, KILN)])

@@ -140,7 +140,7 @@ def read_items(
     drafts = [_draft(row, layouts[tuple(row)]) for row in rows]
     fields = layouts[tuple(rows[0])]
     asked = {draft.question for draft in drafts}
-    numbered = all(_INTEGER.fullmatch(question) for question in asked)
+    numbered = len(everywhere) > 1 < len(asked) and all(_INTEGER.fullmatch(question) for question in asked)
     same = len(asked) == 1 and len({(draft.passage, draft.choices) for draft in drafts}) == 1 < len(
         {str(row) for row in rows}
     )
