@@ -88,6 +88,7 @@ def estimate_cost(settings: Settings, warn: Warn) -> Estimate:
     began = time.perf_counter()
     models.embed_windows(name, timed)
     rate, scale = len(timed) / (time.perf_counter() - began), text_bytes / sample_bytes
-    exhaustive = Cost(scale * sum(map(len, windows)), scale * len(windows) / rate / 3600)
+    with_sentences = scale * (1 + sum(map(len, texts)) / sum(map(len, windows)))  # at most the text once more
+    exhaustive = Cost(with_sentences * sum(map(len, windows)), with_sentences * len(windows) / rate / 3600)
     cascade = _cascade(texts, scale, settings, warn) if settings.benchmark or settings.index else None
     return Estimate(models.device_of(name), text_bytes, sample_bytes, scale * len(windows), rate, exhaustive, cascade)

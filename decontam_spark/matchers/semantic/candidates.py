@@ -1,16 +1,18 @@
 """The places worth a closer look: by cheap signals (cascade), or also by embedding every window (exhaustive)."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from decontam_spark.config import Settings
-from decontam_spark.matchers.semantic.anchors import ENGLISH_BITS, REWORDED, TRANSLATED, find_leads
+from decontam_spark.matchers.semantic.anchors import ENGLISH_BITS, REWORDED, TRANSLATED, english_length, find_leads
 from decontam_spark.matchers.semantic.pages import Agreement, Page, Place
 from decontam_spark.matchers.semantic.vectors import window_vectors
 from decontam_spark.records import Array
 
 _ITEMS_PER_PLACE = 6
+_LEAST_SENTENCE = 60  # characters
 # Other text on both sides dilutes a copy's window, so the bar is low, and narrowing decides.
 _WINDOW_COSINE, _ITEMS_PER_WINDOW = 0.55, 2
 
@@ -49,7 +51,14 @@ def by_signals(page: Page) -> list[Place]:
 
 
 def by_windows(pages: Sequence[Page], items: Array, settings: Settings) -> Iterator[tuple[Page, Place]]:
-    spans, vectors = window_vectors([page.text for page in pages], settings)
+    # A one-sentence item is a third of a window, and the rest can drown it, so sentences are embedded as well.
+    sentences = [
+        (page.number, start, end)
+        for page in pages
+        for start, end in pairwise(page.bounds.tolist())
+        if english_length(page.text[start:end].strip()) >= _LEAST_SENTENCE
+    ]
+    spans, vectors = window_vectors([page.text for page in pages], sentences, settings)
     for block in range(0, len(spans), 256):
         cosines = vectors[block : block + 256].astype(np.float32) @ items.T
         for (number, start, end), row in zip(spans[block : block + 256].tolist(), cosines, strict=True):

@@ -39,15 +39,25 @@ def item_vectors(name: str, questions: Sequence[str]) -> Array:
     return np.stack([np.frombuffer(known[key], np.float16) for key in keys])
 
 
-def window_vectors(texts: Sequence[str], settings: Settings) -> tuple[Array, Array]:
-    """Rows of (text, start, end) for every window, and their vectors. Stored ones are found by the texts' hash."""
+def window_vectors(
+    texts: Sequence[str], sentences: Sequence[tuple[int, int, int]], settings: Settings
+) -> tuple[Array, Array]:
+    """Rows of (text, start, end) for every window and sentence, and their vectors. Stored ones are found by hash."""
     name, storage = settings.semantic_model, Storage.from_environment(settings.s3_endpoint)
-    uri = settings.vectors and f"{canonical(settings.vectors)}/{fingerprint(models.identity_of(name), texts)}.npz"
+    uri = (
+        settings.vectors
+        and f"{canonical(settings.vectors)}/{fingerprint(models.identity_of(name), texts, sentences)}.npz"
+    )
     if uri and (content := storage.read(uri)):
         with suppress(ValueError, KeyError, BadZipFile), np.load(io.BytesIO(content)) as stored:
             return stored["spans"], stored["vectors"]
     spans = [(number, *span) for number, text in enumerate(texts) for span in models.windows(name, text, True)]
     vectors = models.embed_windows(name, [texts[number][start:end] for number, start, end in spans])
+    if sentences:
+        spans += sentences
+        vectors = np.vstack(
+            [vectors, models.embed(name, [texts[number][start:end] for number, start, end in sentences])]
+        )
     if uri:
         with storage.writing(uri) as path, path.open("wb") as file:
             np.savez(file, spans=spans, vectors=vectors)
