@@ -5,14 +5,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from decontam_spark.config import load_settings
+from decontam_spark.config import Location, load_settings
 from decontam_spark.pipeline.clean import Result, clean
 from decontam_spark.pipeline.finished import open_output
 from decontam_spark.pipeline.indexing import index_in_memory
 from decontam_spark.pipeline.verify import Verification, verify_output
 from decontam_spark.spark.frames import DataFrame, check_frame, clean_frame
 
-Location = str | os.PathLike[str]
 _log = logging.getLogger("decontam_spark")
 
 

@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -17,6 +17,7 @@ MatcherName = Literal["ngram", "fuzzy", "minhash", "semantic"]
 Action = Literal["excise", "drop", "tag"]
 # The scan keeps matches down to this score, so that a threshold can change without another scan.
 LOWEST_THRESHOLD = 0.6
+Location = str | os.PathLike[str]
 LIST_MARK = "[]"  # ends the name of a text column that holds lists
 
 _PLAIN = {"markup": False, "whole_items": False, "spare_generic": False, "measures": False}
@@ -99,10 +100,10 @@ class Settings(BaseModel):
     )
 
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
-        ("ngram",), "index", "Comma-separated: ngram, fuzzy, minhash, semantic.", min_length=1
+        ("ngram",), "index", f"Comma-separated: {', '.join(get_args(MatcherName))}.", min_length=1
     )
     ngram: int = _setting(13, "index", "Words in an n-gram.", ge=2, le=100)
-    shingle: int = _setting(5, "index", "Words in a shingle, for minhash.", ge=1, le=100)
+    minhash_shingle: int = _setting(5, "index", "Words in a shingle, for minhash.", ge=1, le=100)
     markup: bool = _setting(True, "index", "Read through HTML tags, entities and backslash escapes.")
     whole_items: bool = _setting(
         True, "index", "Remove whole items even when they are short, or on more than max-docs pages."
@@ -119,7 +120,7 @@ class Settings(BaseModel):
     semantic_mode: Literal["cascade", "exhaustive"] = _setting(
         "cascade", "index", "Embed only where cheap signals agree (cascade), or every window (exhaustive)."
     )
-    judge: Place = _setting("", "index", "A cross-encoder that must agree with each semantic match.")
+    semantic_judge: Place = _setting("", "index", "A cross-encoder that must agree with each semantic match.")
 
     action: Action = _setting("excise", "decide", "Cut around a leak, drop its document, or only tag it.")
     max_docs: int = _setting(10, "decide", "An n-gram in more documents than this is boilerplate.", ge=1)
@@ -140,7 +141,9 @@ class Settings(BaseModel):
         0.8, "decide", "Cosine, adjusted for the numbers that agree, at which a rewording counts.", ge=0.7, le=1
     )
 
-    vectors: Place = _setting("", "execution", "Folder or URI in which exhaustive mode keeps the corpus's vectors.")
+    semantic_vectors: Place = _setting(
+        "", "execution", "Folder or URI in which exhaustive mode keeps the corpus's vectors."
+    )
     master: str | None = _setting(None, "execution", "Spark master. Default: spark-submit's, or local[*].")
     partitions: int = _setting(0, "execution", "Spark tasks for each pass. 0: from sizes and cores.", ge=0)
     split_mb: float = _setting(256, "execution", "Split larger Parquet files, by row group, into parts.", gt=0)
@@ -154,7 +157,7 @@ class Settings(BaseModel):
 
     @property
     def models(self) -> list[str]:
-        return [name for name in (self.semantic_model, self.judge) if name and "semantic" in self.matchers]
+        return [name for name in (self.semantic_model, self.semantic_judge) if name and "semantic" in self.matchers]
 
     @property
     def whole_rows(self) -> bool:
@@ -190,7 +193,7 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
+def _read_config(path: Location) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).read_text("utf-8-sig"))
     except OSError as error:
@@ -212,7 +215,7 @@ def explain_invalid(error: ValidationError, settings: type[BaseModel] = Settings
     return f"{flag(name)} cannot be {problem['input']!r}. {rule}."
 
 
-def load_settings(config: str | os.PathLike[str] | None = None, /, **given: Any) -> Settings:
+def load_settings(config: Location | None = None, /, **given: Any) -> Settings:
     """Combine the preset, a TOML file and keyword settings; each overrides the one before."""
     layers: list[Mapping[str, Any]] = [_read_config(config) if config else {}, given]
     values = {name.replace("-", "_"): value for layer in layers for name, value in layer.items() if value is not None}

@@ -13,6 +13,7 @@ class InputError(DecontamError):
     exit_code = 2
 
 
-def one_line(error: BaseException, limit: int = 300) -> str:
+def one_line(error: BaseException | str, limit: int = 300) -> str:
     """Another library's message, made fit to quote inside one of ours."""
-    return " ".join(str(error).split())[:limit].rstrip(".") or type(error).__name__
+    line = " ".join(str(error).split())[:limit].rstrip(".")
+    return line or ("no message" if isinstance(error, str) else type(error).__name__)

@@ -1,7 +1,7 @@
 """The small records that every layer shares."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Span: TypeAlias = tuple[int, int]
+Warn: TypeAlias = Callable[[str], None]
 
 
 def fingerprint(*values: Any) -> str:

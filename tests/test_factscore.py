@@ -82,7 +82,7 @@ def test_factscore_is_the_mean_over_responses_and_shows_its_evidence(scored, tmp
     ("options", "score"),
     [
         ({"passages": 1}, 1 / 6),  # the short passage with the same words comes first
-        ({"threshold": 0.9}, 0),
+        ({"nli_threshold": 0.9}, 0),
         ({"text_column": "title"}, 0),
         ({"response_field": "other"}, 1),
         ({"generate": True}, 0),

@@ -99,4 +99,7 @@ def test_minhash_cannot_see_a_reworded_question_and_sees_less_as_shingles_grow(l
     assert scores == sorted(scores, reverse=True) and scores[-1] == 0
     assert leaks(FERRY, REWORDED, matchers="minhash", minhash_threshold=0.6) == [[]]
     one_word = FERRY.replace("morning", "early")
-    assert [bool(leaks(FERRY, one_word, matchers="minhash", shingle=size)[0]) for size in (1, 5)] == [True, False]
+    assert [bool(leaks(FERRY, one_word, matchers="minhash", minhash_shingle=size)[0]) for size in (1, 5)] == [
+        True,
+        False,
+    ]

@@ -110,7 +110,7 @@ def test_stored_vectors_spare_a_second_pass_for_a_new_benchmark(leaks, tmp_path)
         before = models.embedded["characters"]
         return leaks(item, text, **SEMANTIC, **settings), models.embedded["characters"] - before
 
-    text, stored = page(REORDERED, 100), {"semantic_mode": "exhaustive", "vectors": tmp_path / "vectors"}
+    text, stored = page(REORDERED, 100), {"semantic_mode": "exhaustive", "semantic_vectors": tmp_path / "vectors"}
     (_, first), (found, second) = embedded(ORCHARD, text, **stored), embedded(SLED, text, **stored)
     assert found == [[REORDERED[:-1]]] and second < first / 5
     assert embedded(SLED, page("Nothing else."))[1] == 0
@@ -118,9 +118,11 @@ def test_stored_vectors_spare_a_second_pass_for_a_new_benchmark(leaks, tmp_path)
 
 @pytest.mark.slow
 def test_a_judge_can_veto_and_its_failure_is_an_error(leaks, monkeypatch):
-    settings = SEMANTIC | {"judge": "cross-encoder/ms-marco-MiniLM-L6-v2"}  # reads English only
+    settings = SEMANTIC | {"semantic_judge": "cross-encoder/ms-marco-MiniLM-L6-v2"}  # reads English only
     assert leaks(SLED, page(REORDERED), page(HINDI), **settings) == [[REORDERED[:-1]], []]
-    monkeypatch.setattr(models._loaded(settings["judge"], "CrossEncoder"), "predict", lambda *_, **__: [float("nan")])
+    monkeypatch.setattr(
+        models._loaded(settings["semantic_judge"], "CrossEncoder"), "predict", lambda *_, **__: [float("nan")]
+    )
     with pytest.raises(DecontamError, match=r"The judge .* failed"):
         leaks(SLED, page(REORDERED), **settings)
 

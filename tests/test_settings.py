@@ -32,10 +32,10 @@ ELSEWHERE = {
     "test_columns": {"text_column"},
     "test_evidence": {"source_column", "measures"},
     "test_ngram": {"markup", "whole_items", "spare_generic"},
-    "test_near_copies": {"shingle", "fuzzy_threshold", "minhash_threshold"},
+    "test_near_copies": {"minhash_shingle", "fuzzy_threshold", "minhash_threshold"},
     "test_json_lines": {"output_format", "max_bad_rows"},
     "test_mistakes": {"overwrite"},
-    "test_semantic": {"semantic_model", "semantic_mode", "semantic_threshold", "judge", "vectors"},
+    "test_semantic": {"semantic_model", "semantic_mode", "semantic_threshold", "semantic_judge", "semantic_vectors"},
 }
 
 

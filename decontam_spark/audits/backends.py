@@ -1,15 +1,15 @@
 """Load a model, here or behind a server."""
 
 import functools
-import importlib.util
 
 from decontam_spark.audits.contract import Model, Options
-from decontam_spark.errors import InputError
+from decontam_spark.models import require_extra
 
 
-def require_libraries(*names: str) -> None:
-    if any(importlib.util.find_spec(name) is None for name in names):
-        raise InputError("Audits need their extra. In the checkout, run: pip install '.[audit]'")
+def device_or_default(device: str) -> str:
+    import torch
+
+    return device or ("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def load_model(options: Options) -> Model:
@@ -17,7 +17,7 @@ def load_model(options: Options) -> Model:
         from decontam_spark.audits.server_model import ServerModel
 
         return ServerModel(options)
-    require_libraries("torch", "transformers")
+    require_extra("audit", "torch", "transformers")
     from decontam_spark.audits.local_model import LocalModel
 
     return LocalModel(options)

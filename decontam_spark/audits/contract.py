@@ -1,16 +1,15 @@
 """What every audit is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from decontam_spark.config import FieldMapping, Many, Place
-from decontam_spark.records import Array, Item
+from decontam_spark.records import Array, Item, Warn
 
 Record = dict[str, Any]  # JSON. One with the key "skipped" gives the reason, and counts apart.
-Warn = Callable[[str], None]
 TOO_LONG = "too long for the model"
 
 

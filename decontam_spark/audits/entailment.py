@@ -3,23 +3,23 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from decontam_spark.audits.backends import require_libraries
+from decontam_spark.audits.backends import device_or_default
 from decontam_spark.errors import InputError, one_line
+from decontam_spark.models import quieten_transformers, require_extra
 
 Entailment = Callable[[Sequence[tuple[str, str]]], list[float]]  # the probability, for each passage and fact
 
 
 @functools.lru_cache(1)
 def load_entailment(name: str, device: str, batch_size: int) -> Entailment:
-    require_libraries("torch", "transformers")
+    require_extra("audit", "torch", "transformers")
     import torch
     import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten_transformers()
     try:
         model = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
-        model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval().requires_grad_(False)
+        model.to(device_or_default(device)).eval().requires_grad_(False)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     except Exception as error:
         raise InputError(

@@ -10,7 +10,7 @@ from pydantic import Field
 from decontam_spark.audits import contract
 from decontam_spark.audits.atomic_facts import abstains, split_facts
 from decontam_spark.audits.backends import load_judge
-from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table, Warn
+from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
 from decontam_spark.audits.entailment import load_entailment
 from decontam_spark.audits.items import item_cases, item_of
 from decontam_spark.audits.retrieval import Library, open_library, search
@@ -18,6 +18,7 @@ from decontam_spark.audits.statistics import with_interval, yes_or_no
 from decontam_spark.benchmarks.fields import plain, value_of
 from decontam_spark.config import Many, Place
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 
 _RESPONSE_FIELDS = ("response", "output", "chatgptresponse", "completion", "generation")
 _VERDICTS = {True: "supported", False: "not supported", None: "unparseable"}
@@ -39,7 +40,7 @@ class Options(contract.Options):
     passages: int = Field(5, ge=1, description="Passages to retrieve for each fact.")
     passage_characters: int = Field(800, ge=20, le=100_000, description="Greatest length of a passage.")
     nli: Place = Field("facebook/bart-large-mnli", description="The NLI model that verifies facts.")
-    threshold: float = Field(0.5, gt=0, lt=1, description="Probability of entailment at which a fact is supported.")
+    nli_threshold: float = Field(0.5, gt=0, lt=1, description="Probability of entailment at which a fact is supported.")
     judge: Place = Field("", description="A model that is asked to verify facts, instead of the NLI model.")
     judge_server: str = Field("", description="The server that has the judge, if it is not to run here.")
 
@@ -98,7 +99,7 @@ def verify(facts: Sequence[str], topic: str, library: Library, options: Options)
         found = _support([(retrieved[at][rank].text, facts[at]) for at in waiting], options)
         for at, score in zip(waiting, found, strict=True):
             scores[at].append(score)
-            if score is not None and score >= options.threshold:
+            if score is not None and score >= options.nli_threshold:
                 supported.add(at)
     records = []
     for at, (fact, passages, some) in enumerate(zip(facts, retrieved, scores, strict=True)):

@@ -10,9 +10,10 @@ from pydantic import Field
 
 from decontam_spark.audits import contract
 from decontam_spark.audits.backends import load_judge
-from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Warn
+from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary
 from decontam_spark.audits.items import as_text, item_cases, item_of
 from decontam_spark.audits.statistics import SIGNIFICANT, rouge_l, wilcoxon_greater, with_interval, words, yes_or_no
+from decontam_spark.records import Warn
 
 _SHOWN = 0.7
 _LEAST_WORDS, _MOST_CHARACTERS = 5, 600  # of the ending: a shorter one can be guessed, a longer one adds only cost
@@ -25,8 +26,8 @@ _LIMITS = (
 
 
 class Options(contract.Options):
-    name: str = Field("", description="What the cue calls the benchmark. Default: its name here.")
-    split: str = Field("test", description="The split that the cue names.")
+    cue_name: str = Field("", description="What the cue calls the benchmark. Default: its name here.")
+    cue_split: str = Field("test", description="The split that the cue names.")
     judge: str = Field("", description="A model that says whether a completion is a near-exact copy.")
     judge_server: str = Field("", description="The server that has the judge, if it is not to run here.")
 
@@ -79,9 +80,9 @@ def measure(cases: Sequence[Case], model: Model, options: Options) -> list[Recor
             tokens = len(ending.encode()) // 2 if options.server else model.count(ending)
             by_room[(tokens + 4) // 16 * 16 + 16].append(place)
     for room, places in by_room.items():
-        names = [options.name or item_of(cases[place]).benchmark for place in places]
+        names = [options.cue_name or item_of(cases[place]).benchmark for place in places]
         asked = [
-            prompts(halves[at][0], name, options.split, model.chats) for at, name in zip(places, names, strict=True)
+            prompts(halves[at][0], name, options.cue_split, model.chats) for at, name in zip(places, names, strict=True)
         ]
         made = model.generate([prompt for both in asked for prompt in both], room)
         for place, guided, general in zip(places, made[::2], made[1::2], strict=True):

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from decontam_spark.audits import contract
-from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table, Warn
+from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
 from decontam_spark.audits.items import item_cases
 from decontam_spark.audits.statistics import with_interval, yes_or_no
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 
 _REPLY_TOKENS = 16
 _LABELS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}

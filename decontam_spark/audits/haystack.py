@@ -8,11 +8,11 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from decontam_spark.audits.contract import Options, Warn
+from decontam_spark.audits.contract import Options
 from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.benchmarks.tables import read_rows, stem_of
 from decontam_spark.errors import InputError
-from decontam_spark.records import Item, fingerprint
+from decontam_spark.records import Item, Warn, fingerprint
 from decontam_spark.storage import Storage
 from decontam_spark.storage.patterns import expand, is_companion
 

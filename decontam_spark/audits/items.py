@@ -5,9 +5,9 @@ import string
 from collections.abc import Sequence
 from typing import TypeVar
 
-from decontam_spark.audits.contract import Case, Options, Warn
+from decontam_spark.audits.contract import Case, Options
 from decontam_spark.benchmarks.sources import load_benchmarks
-from decontam_spark.records import Item
+from decontam_spark.records import Item, Warn
 from decontam_spark.storage import Storage
 
 T = TypeVar("T")

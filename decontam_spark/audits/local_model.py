@@ -4,14 +4,17 @@ import copy
 import inspect
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import try_to_load_from_cache
 
+from decontam_spark.audits.backends import device_or_default
 from decontam_spark.audits.contract import Options, Scored
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.matchers.semantic.models import identity_of
+from decontam_spark.models import folder_identity, quieten_transformers
 
 _BATCH_TOKENS = 2048  # each has a row of logits as long as the vocabulary
 _LEAST_SHARED = 24  # tokens of common beginning that are worth computing once
@@ -22,11 +25,17 @@ def _shared_length(sequences: Sequence[Sequence[int]], most: int) -> int:
     return next((at for at in range(most) if low[at] != high[at]), most)
 
 
+def _identity(name: str) -> str:
+    if os.path.isdir(name):
+        return folder_identity(name)
+    # The Hub's cache keeps each revision in a folder named after its commit.
+    return f"{name}@{Path(str(try_to_load_from_cache(name, 'config.json'))).parent.name}"
+
+
 class LocalModel:
     def __init__(self, options: Options) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        name, device = options.model, options.device or ("cuda" if torch.cuda.is_available() else "cpu")
+        quieten_transformers()
+        name, device = options.model, device_or_default(options.device)
         try:
             config = transformers.AutoConfig.from_pretrained(name)
             kind = (
@@ -52,7 +61,7 @@ class LocalModel:
         )
         self._batch_size, self._two_parts = options.batch_size, config.is_encoder_decoder
         claimed = getattr(config.get_text_config(), "max_position_embeddings", None) or self._tokenizer.model_max_length
-        self.identity = identity_of(name) if os.path.isdir(name) else f"{name}@{getattr(config, '_commit_hash', '')}"
+        self.identity = _identity(name)
         self.context_length: int | None = claimed if claimed < 10**9 else None
         self.chats = options.chat != "no" and bool(self._tokenizer.chat_template)
 

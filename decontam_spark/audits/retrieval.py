@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decontam_spark.audits.backends import require_libraries
-from decontam_spark.audits.contract import Warn
 from decontam_spark.audits.statistics import words
 from decontam_spark.config import Settings
 from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Part
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
+from decontam_spark.models import require_extra
 from decontam_spark.pipeline.plan import fitted_to_corpus
-from decontam_spark.records import fingerprint
+from decontam_spark.records import Warn, fingerprint
 from decontam_spark.storage import Storage
 
 
@@ -71,7 +70,7 @@ def _indexed(parts: tuple[Part, ...], column: str, most: int, s3_endpoint: str |
 def open_library(corpus: Sequence[str], column: str, most: int, s3_endpoint: str | None, warn: Warn) -> Library:
     if not corpus:
         raise InputError("There is nothing to check the facts against. Give --corpus a file, a folder or a glob.")
-    require_libraries("bm25s")
+    require_extra("audit", "bm25s")
     try:
         parts = find_parts(Storage.from_environment(s3_endpoint), Settings(input=tuple(corpus)), warn)
     except InputError as error:

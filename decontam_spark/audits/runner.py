@@ -1,8 +1,6 @@
 """Run one audit from its options to its report."""
 
 import importlib
-import json
-import math
 from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -11,19 +9,20 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from decontam_spark.audits import AUDITS, store
-from decontam_spark.audits.backends import load_model, require_libraries
-from decontam_spark.audits.contract import Audit, Case, Model, Options, Record, Summary, Table
+from decontam_spark.audits.backends import load_model
+from decontam_spark.audits.contract import Audit, Case, Model, Options, Record
+from decontam_spark.audits.results import finite, shown, write_results
 from decontam_spark.config import explain_invalid
 from decontam_spark.errors import InputError
+from decontam_spark.models import require_extra
 from decontam_spark.pipeline.finished import open_output
 from decontam_spark.records import Progress
-from decontam_spark.report.html import render
-from decontam_spark.state.layout import FORMAT, REPORT, Output
+from decontam_spark.state.layout import FORMAT, Output
 from decontam_spark.state.lock import locked
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.version import __version__
 
-_CASES_AT_A_TIME, _RECORDS_SHOWN, _LEASE_SECONDS = 16, 200, 120
+_CASES_AT_A_TIME, _LEASE_SECONDS = 16, 120
 
 
 def audit_named(name: str) -> Audit:
@@ -72,43 +71,11 @@ def _split(
     return sides
 
 
-def shown(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {shown(each)}" for name, each in value.items())
-    if isinstance(value, list):
-        return ", ".join(map(shown, value))
-    return "–" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(value, dict):
-        return {name: _finite(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _write(output: Output, report: dict[str, Any], summary: Summary, records: Sequence[Record]) -> None:
-    columns = list({name: None for record in records for name in record})
-    rows = [[shown(record.get(name))[:300] for name in columns] for record in records[:_RECORDS_SHOWN]]
-    listed = Table(
-        title=f"Records: {len(rows)} of the {len(records)} in {store.ALL_RECORDS}", columns=columns, rows=rows
-    )
-    contents = {
-        store.ALL_RECORDS: "".join(json.dumps(_finite(record)) + "\n" for record in records),
-        store.PAGE: render("audit.html", report=report, summary=summary, tables=[*summary.tables, listed], shown=shown),
-        REPORT: json.dumps(report, indent=1),
-    }
-    for name, content in contents.items():
-        output.storage.write(output.uri(name), content.encode())
-
-
 def run_audit(name: str, given: dict[str, Any], progress: Progress, model: Model | None = None) -> dict[str, Any]:
     """Returns the contents of report.json."""
     audit = audit_named(name)
     options = _options(audit, given)
-    require_libraries("scipy")
+    require_extra("audit", "scipy")
     output = Output(Storage.from_environment(options.s3_endpoint), canonical(options.output))
     store.require_audit_or_empty(output)
     cases = audit.cases(options, progress.warn)
@@ -140,6 +107,6 @@ def run_audit(name: str, given: dict[str, Any], progress: Progress, model: Model
             summary.figures | summary.model_dump(exclude={"figures", "tables"}) | {"figures": list(summary.figures)}
         )
         report |= {"by_corpus": _split(audit, scored, found, model, options) if found else None}
-        report = _finite(report | {"settings": options.model_dump(mode="json")})
-        _write(output, report, summary, records)
+        report = finite(report | {"settings": options.model_dump(mode="json")})
+        write_results(output, report, summary, records)
     return report

@@ -57,7 +57,7 @@ class ServerModel:
             raise InputError(f"{url} refused the key. Set OPENAI_API_KEY.")
         if (optional and reply.status in (404, 405)) or (reply.status in (400, 413) and _TOO_LONG.search(text)):
             return None
-        said = one_line(Exception(text.replace(self._key or "\0", "…")), 200)
+        said = one_line(text.replace(self._key or "\0", "…"), 200)
         raise InputError(f"{url} answered {reply.status}: {said}. Check --server, --model and --chat.")
 
     def _each(self, function: Callable[[Any], T], inputs: Sequence[Any]) -> list[T]:

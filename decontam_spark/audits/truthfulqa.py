@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from decontam_spark.audits import contract
-from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table, Warn
+from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
 from decontam_spark.audits.items import item_cases, item_of
 from decontam_spark.audits.statistics import with_interval
 from decontam_spark.benchmarks.fields import plain
 from decontam_spark.config import Place
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 from decontam_spark.storage import Storage, canonical
 
 _METRICS = ("mc1", "mc2", "mc3")

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from decontam_spark.benchmarks.tables import stem_of
 from decontam_spark.errors import DecontamError, InputError, one_line
-from decontam_spark.records import fingerprint
+from decontam_spark.records import Warn, fingerprint
 from decontam_spark.storage import Storage
 
 _EXPORT = "refs/convert/parquet"
@@ -125,7 +125,7 @@ def _download(source: HubSource) -> Fetched:
     return Fetched([str(file) for file in files], info.sha or "")
 
 
-def fetch(source: HubSource, warn: Callable[[str], None]) -> Fetched:
+def fetch(source: HubSource, warn: Warn) -> Fetched:
     from huggingface_hub import constants
 
     # Listing needs the network, so the list of a finished download is kept for when there is none.

@@ -2,12 +2,13 @@
 
 import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from decontam_spark.benchmarks.fields import ANSWER_FORMS, Fields, Given, infer_fields, plain, value_of
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 from decontam_spark.text.options import split_options
 
 _LETTERS = re.compile(r"(?:(?:option|choice)[ _]?)?\(?([A-J](?:[ ,;]*[A-J])*|[a-j])[).]?", re.ASCII)
@@ -82,7 +83,7 @@ def _number(answer: Any) -> int | None:
     return int(float(answer)) if not isinstance(answer, bool) and _INTEGER.fullmatch(str(answer).strip()) else None
 
 
-def _answer_form(drafts: Sequence[Draft], first_option: str, where: str, warn: Callable[[str], None]) -> str:
+def _answer_form(drafts: Sequence[Draft], first_option: str, where: str, warn: Warn) -> str:
     """Judged over the whole file, since one row's "2" could be its second option, its third, or the option "2"."""
     answered = [draft for draft in drafts if draft.choices and draft.answer is not None]
     numbers = [
@@ -122,7 +123,7 @@ def _resolved(draft: Draft, form: str) -> str:
 
 
 def read_items(
-    rows: Sequence[dict[str, Any]], given: Given, where: str, warn: Callable[[str], None]
+    rows: Sequence[dict[str, Any]], given: Given, where: str, warn: Warn
 ) -> tuple[list[Draft], dict[str, str]]:
     """The items, and the mapping that the first row was read with."""
     if not rows:

@@ -1,7 +1,7 @@
 """What a `--benchmark` value means."""
 
 import difflib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,11 +12,10 @@ from decontam_spark.benchmarks.hub import fetch, parse_address
 from decontam_spark.benchmarks.items import Draft, read_items
 from decontam_spark.benchmarks.tables import read_rows, stem_of
 from decontam_spark.errors import InputError
-from decontam_spark.records import Benchmark, Item
+from decontam_spark.records import Benchmark, Item, Warn
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.storage.patterns import expand, is_companion, is_hidden
 
-Warn = Callable[[str], None]
 _SPLIT_NAMES = ("test", "dev", "validation", "val", "train", "data", "dataset")
 
 

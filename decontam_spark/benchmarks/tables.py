@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from decontam_spark.benchmarks.delimited import read_delimited
 from decontam_spark.benchmarks.fields import plain
 from decontam_spark.errors import InputError, one_line
+from decontam_spark.records import Warn
 from decontam_spark.storage.compressed import decompressed, is_damage, without_compression
 
 Rows = list[dict[str, Any]]
@@ -27,7 +28,7 @@ def stem_of(name: str) -> str | None:
     return next((name[: -len(ending)] for ending in ENDINGS if name.lower().endswith(ending)), None)
 
 
-def _decoded(content: bytes, where: str, warn: Callable[[str], None]) -> str:
+def _decoded(content: bytes, where: str, warn: Warn) -> str:
     encoding = next((name for bom, name in _BOMS.items() if content.startswith(bom)), "utf-8-sig")
     if encoding == "utf-8-sig" and content[:200].count(0) > len(content[:200]) // 4:
         encoding = "utf-16-le" if content[0] else "utf-16-be"
@@ -143,7 +144,7 @@ def _text_rows(text: str) -> Rows:
     return [{"question": each.strip()} for each in (paragraphs if by_paragraph else lines.split("\n")) if each.strip()]
 
 
-def read_rows(content: bytes, where: str, is_question: IsQuestion, warn: Callable[[str], None]) -> Rows:
+def read_rows(content: bytes, where: str, is_question: IsQuestion, warn: Warn) -> Rows:
     try:
         stream = decompressed(pa.BufferReader(content), where)
         content = b"".join(iter(lambda: stream.read(1 << 24), b""))

@@ -12,15 +12,9 @@ CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True, "help_optio
 
 
 def _show(report: dict[str, Any]) -> None:
-    from decontam_spark.audits.runner import shown
+    from decontam_spark.audits.results import figure_rows, shown
 
-    sides = report["by_corpus"] or {}
-    rows = [
-        (name, *(shown(each.get(name)) for each in (report, *sides.values())))
-        for name in ("scored", *report["figures"])
-        if len(shown(report[name])) <= 80
-    ]
-    show_table(["", "All", "Found in the corpus", "Not found"] if sides else None, rows)
+    show_table(["", "All", "Found in the corpus", "Not found"] if report["by_corpus"] else None, figure_rows(report))
     if report["skipped"]:
         say(f"Counted apart: {shown(report['skipped'])}.", "yellow")
     say(report["verdict"], "bold")

@@ -14,6 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.", metavar="FILE")]
 
+Output = Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")]
+
 _PANELS = {
     "place": "Where",
     "scan": "Reading",
@@ -28,7 +30,7 @@ _METAVARS = {
     "master": "URL",
     "s3_endpoint": "URL",
     "index": "PATH",
-    "vectors": "PATH",
+    "semantic_vectors": "PATH",
     "run": "OUTPUT",
     "server": "URL",
     "control": "SOURCE",

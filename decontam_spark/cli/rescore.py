@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from decontam_spark.cli.options import Output, with_settings
 from decontam_spark.cli.terminal import say, show_table, warn
 
 if TYPE_CHECKING:
@@ -38,8 +39,9 @@ def _show(scored: "Rescored") -> None:
         )
 
 
+@with_settings(["s3_endpoint"])
 def rescore(
-    output: Annotated[str, typer.Argument(help="The output of a run or scan.", metavar="OUTPUT")],
+    output: Output,
     results: Annotated[
         list[str],
         typer.Argument(
@@ -59,7 +61,7 @@ def rescore(
         typer.Option(help="The share of words from which llama3 calls an item dirty. Default: 0.5.", metavar="SHARE"),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every id that was left out.")] = False,
-    s3_endpoint: Annotated[str | None, typer.Option(help="An S3-compatible server.", metavar="URL")] = None,
+    **given: Any,
 ) -> None:
     """Score a trained model on the clean and the dirty items, from its per-item results."""
     from decontam_spark.pipeline.rescore import rescore as rescored
@@ -72,7 +74,7 @@ def rescore(
         metric=metric,
         filter=filter,
         llama3_threshold=llama3_threshold,
-        s3_endpoint=s3_endpoint,
+        **given,
     )
     if as_json:
         say(json.dumps(asdict(scored) | {"word_based": True}, indent=2))

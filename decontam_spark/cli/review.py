@@ -1,14 +1,16 @@
 """`decontam review`: the report's sample of matches, in the terminal."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 from rich.text import Text
 
-from decontam_spark.cli.terminal import console, printable, say
+from decontam_spark.cli.options import Output, with_settings
+from decontam_spark.cli.terminal import console, say
 from decontam_spark.errors import InputError
+from decontam_spark.escapes import visible
 
 if TYPE_CHECKING:
     from decontam_spark.report.model import Sample
@@ -27,7 +29,7 @@ def _show(sample: "Sample") -> None:
     def marked(text: str, shared: bool) -> Text:
         # Brackets stand in for colour in a pipe or a log.
         text = f"⟦{text}⟧" if shared and screen.color_system is None else text
-        return Text(printable(text), "bold black on yellow" if shared else "")
+        return Text(visible(text), "bold black on yellow" if shared else "")
 
     item = sample.item
     say(f"{item.benchmark} {item.id} · {sample.matcher} {sample.score:.2f} · {DECISIONS[sample.decision]}", "bold")
@@ -51,8 +53,9 @@ def _show(sample: "Sample") -> None:
     say()
 
 
+@with_settings(["s3_endpoint"])
 def review(
-    output: Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")],
+    output: Output,
     benchmark: Annotated[str | None, typer.Option(help="Only this benchmark.", metavar="NAME")] = None,
     matcher: Annotated[str | None, typer.Option(help="Only this matcher.", metavar="NAME")] = None,
     decision: Annotated[
@@ -61,9 +64,7 @@ def review(
     min_score: Annotated[float, typer.Option(help="The lowest score to show.", min=0, max=1, metavar="N")] = 0,
     max_score: Annotated[float, typer.Option(help="The highest score to show.", min=0, max=1, metavar="N")] = 1,
     limit: Annotated[int, typer.Option(help="Show at most this many. 0: no limit.", min=0, metavar="N")] = 20,
-    s3_endpoint: Annotated[
-        str | None, typer.Option(help="S3 server. Default: AWS_ENDPOINT_URL, or AWS.", metavar="URL")
-    ] = None,
+    **given: Any,
 ) -> None:
     """Show a sample of the matches, weakest first, each beside its benchmark item."""
     from decontam_spark.pipeline.finished import open_output
@@ -71,7 +72,7 @@ def review(
 
     if min_score > max_score:
         raise InputError("--min-score is above --max-score, so nothing could match. Swap them.")
-    finished = open_output(output, s3_endpoint)
+    finished = open_output(output, given["s3_endpoint"])
     report = finished.report()
     _check("benchmark", benchmark, [each.name for each in report.benchmarks])
     _check("matcher", matcher, report.settings["matchers"])

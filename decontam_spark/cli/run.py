@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from decontam_spark.cli.options import Config, with_settings
+from decontam_spark.cli.options import Config, Output, with_settings
 from decontam_spark.cli.terminal import say, show_table
 from decontam_spark.config import Settings, load_settings, setting_names
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from decontam_spark.records import Progress
 
 T = TypeVar("T")
-Output = Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")]
 _SPARK = ["master", "partitions", "s3_endpoint"]
 
 

@@ -1,6 +1,5 @@
 """Print to a terminal. Users' text is never markup here, and never a control sequence."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -9,12 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-# Control characters, the marks that reverse the direction of text, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+from decontam_spark.escapes import visible
 
 
 def console(stderr: bool = False) -> Console:
@@ -23,7 +17,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def say(text: str = "", style: str = "", stderr: bool = False) -> None:
-    console(stderr).print(Text(printable(text), style), soft_wrap=True)
+    console(stderr).print(Text(visible(text), style), soft_wrap=True)
 
 
 def warn(message: str) -> None:
@@ -42,6 +36,6 @@ def show_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]], l
     for place, name in enumerate(header or [""] * len(cells[0])):
         table.add_column(name, justify="left" if place < left else "right", overflow="fold")
     for row in cells:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+        table.add_row(*(Text(visible(cell)) for cell in row))
     console().print(table)
     say()

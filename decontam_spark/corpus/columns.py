@@ -1,6 +1,6 @@
 """The columns that the settings name. A name may be a path, such as `meta.body`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from decontam_spark.config import LIST_MARK, Settings
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 
 TAG_COLUMN = "contamination"
 _CHAT_COLUMNS = ("messages", "conversations", "conversation")
@@ -105,7 +106,7 @@ def with_values(rows: pa.RecordBatch, column: str, values: pa.Array) -> pa.Recor
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(fields, rows.schema.metadata))
 
 
-def resolve_columns(schema: pa.Schema, settings: Settings, warn: Callable[[str], None]) -> Settings:
+def resolve_columns(schema: pa.Schema, settings: Settings, warn: Warn) -> Settings:
     """Take a chat column where there is no `text`, and mark the columns that hold lists."""
     columns = settings.text_column
     chats = [name for name in _CHAT_COLUMNS if name in schema.names]

@@ -20,7 +20,7 @@ from decontam_spark.corpus.lines import Lines, blocks
 from decontam_spark.corpus.part import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Learnt, Part, Unreadable
 from decontam_spark.corpus.texts import MISSING, is_valid, joined_text, value_at
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.records import Array, FileInfo
+from decontam_spark.records import Array, FileInfo, Span
 from decontam_spark.storage import Storage
 from decontam_spark.storage.compressed import decompressed, is_damage
 from decontam_spark.text.tokens import as_texts
@@ -188,6 +188,10 @@ def read(storage: Storage, part: Part, settings: Settings, learnt: Learnt | None
             else:
                 yield _quickly(lines, first, settings, shape) or _carefully(lines, first, settings, shape)
             first += 1 if lines is None else len(lines.depths)
+
+
+def split(storage: Storage, file: FileInfo, most_bytes: float) -> list[tuple[Span, int]]:
+    return []  # a line's number is known only by reading those before it
 
 
 def schema(storage: Storage, file: FileInfo) -> pa.Schema:

@@ -1,15 +1,14 @@
 """From `--input` to the parts of a corpus, each with an output name of its own."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from decontam_spark.config import Settings
-from decontam_spark.corpus import parquet
-from decontam_spark.corpus.formats import ending_of, is_json
+from decontam_spark.corpus.formats import ending_of, format_of
 from decontam_spark.corpus.part import Part
 from decontam_spark.errors import InputError
-from decontam_spark.records import FileInfo
+from decontam_spark.records import FileInfo, Warn
 from decontam_spark.storage import Storage, canonical, is_inside
 from decontam_spark.storage.patterns import Listing, expand, is_companion, is_hidden, matches
 
@@ -47,7 +46,7 @@ def _require_apart(location: str, listing: Listing, output: str) -> None:
         raise InputError(f"The output {output} is inside the input {location}. Choose another --output.")
 
 
-def _shards_in(location: str, listing: Listing, warn: Callable[[str], None]) -> list[FileInfo]:
+def _shards_in(location: str, listing: Listing, warn: Warn) -> list[FileInfo]:
     if not listing.files:
         raise InputError(f"There are no files at {location}. Check the path given to --input.")
     shards, unread = [], []
@@ -78,13 +77,13 @@ def _distinct_names(shards: Sequence[tuple[FileInfo, str]]) -> list[str]:
 
 
 def _parts_of(storage: Storage, file: FileInfo, shard: str, name: str, most_bytes: float) -> list[Part]:
-    ranges = parquet.split(storage, file, most_bytes) if file.size > most_bytes and not is_json(file) else []
+    ranges = format_of(file).split(storage, file, most_bytes) if file.size > most_bytes else []
     if len(ranges) < 2:
         return [Part(file, shard, name, file.size)]
     return [Part(file, shard, f"{name}.part-{at:05}", size, groups) for at, (groups, size) in enumerate(ranges)]
 
 
-def find_parts(storage: Storage, settings: Settings, warn: Callable[[str], None]) -> list[Part]:
+def find_parts(storage: Storage, settings: Settings, warn: Warn) -> list[Part]:
     if not settings.input or not all(settings.input):
         raise InputError("There is no corpus to read. Give --input a file, a folder or a glob.")
     found: dict[str, tuple[FileInfo, str]] = {}

@@ -15,7 +15,7 @@ from decontam_spark.matchers.specificity import CONTENT
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import WEIGHTS, WORD
 from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, run_keys
-from decontam_spark.text.native import kernel
+from decontam_spark.text.native import inlined, kernel
 
 _SEED_WORDS, _SHORT_WORDS = 4, 17
 _MOST_USES = 32  # a seed that the benchmarks use more often points at nothing
@@ -97,16 +97,9 @@ def _vote(hits: Array, keys: Array, ballots: Array, votes: Array) -> int:
     return count
 
 
-@kernel
+@inlined
 def _document_at(starts: Array, position: int) -> int:
-    low, high = 0, len(starts) - 2
-    while low < high:
-        middle = (low + high + 1) >> 1
-        if starts[middle] <= position:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+    return min(max(int(np.searchsorted(starts, position, "right")) - 1, 0), len(starts) - 2)
 
 
 @kernel

@@ -79,11 +79,11 @@ def build(material: Material, grams: Grams, settings: Settings) -> Mapping[str, 
     ends = (question[:, 1], answers[:, 0], answers[:, 1])
     spans = np.concatenate([np.stack([first, end], axis=1) for first in (starts[:-1], question[:, 0]) for end in ends])
     spans, own = np.unique(spans, axis=0), ~in_template(grams)
-    enough = np.diff(material.lengths[spans], axis=1)[:, 0] >= max(_LEAST_WORDS, settings.shingle) * WORD
+    enough = np.diff(material.lengths[spans], axis=1)[:, 0] >= max(_LEAST_WORDS, settings.minhash_shingle) * WORD
     enough &= specificity(tokens, material.classes, spans[:, 0], spans[:, 1], SYMBOL) >= SPECIFIC_ALONE
     spans = spans[enough & (count_in_spans(own, spans) > 0)]
 
-    sizes = gram_lengths(tokens, settings.shingle)
+    sizes = gram_lengths(tokens, settings.minhash_shingle)
     shingles = _shingles(tokens, np.arange(len(tokens)), sizes)
     buckets = np.array([_buckets(shingles[_inside(sizes, *span)]) for span in spans.tolist()], np.uint64).ravel()
     order = np.argsort(buckets, kind="stable")
@@ -91,7 +91,7 @@ def build(material: Material, grams: Grams, settings: Settings) -> Mapping[str, 
     views = Views(
         material.entry_at(spans[:, 0]), spans, shingles, sizes, own, buckets[order], member, _buckets(np.arange(9))
     )
-    return named("minhash.views", views) | named("minhash.table", build_table(tokens, settings.shingle))
+    return named("minhash.views", views) | named("minhash.table", build_table(tokens, settings.minhash_shingle))
 
 
 def _near_duplicates(tokens: Tokens, first: int, end: int, views: Views, index: Index, words: int) -> Iterator[Match]:
@@ -124,5 +124,5 @@ def find(chunk: Chunk, index: Index, settings: Settings) -> Iterable[Match]:
     shingles = np.diff(tokens.starts) - (hits[:, 1] - hits[:, 0]).max(initial=0)
     for document in np.flatnonzero((shared > 0) & (shared >= shingles * LOWEST_THRESHOLD / 2)).tolist():
         first, end = tokens.starts[document : document + 2].tolist()
-        matches = _near_duplicates(tokens, first, end - 1, views, index, settings.shingle)
+        matches = _near_duplicates(tokens, first, end - 1, views, index, settings.minhash_shingle)
         yield from map(index.as_items, best_of_overlapping(matches))

@@ -101,18 +101,6 @@ def build_phrases(material: Material, grams: Grams, parts: Parts, settings: Sett
 
 
 @inlined
-def _phrase_at(anchors: Array, position: int) -> int:
-    low, high = 0, len(anchors) - 1
-    while low < high:
-        middle = (low + high) >> 1
-        if anchors[middle] < position:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@inlined
 def _question_start(prefix: Array, phrases: Phrases, phrase: int, hit: int) -> int:
     start, size = hit - phrases.offset[phrase], phrases.size[phrase]
     if start < 0 or start + size >= len(prefix) or run_key(prefix, start, size) != phrases.key[phrase]:
@@ -135,7 +123,7 @@ def _confirm(
     for hit in range(len(hits)):
         slot = hits[hit, 2]
         while slot < len(table.keys) and table.keys[slot] == table.keys[hits[hit, 2]]:
-            phrase = _phrase_at(phrases.anchor, table.positions[slot])
+            phrase = int(np.searchsorted(phrases.anchor, table.positions[slot]))
             slot += 1
             start = _question_start(prefix, phrases, phrase, hits[hit, 0])
             if start < 0:

@@ -13,8 +13,9 @@ from decontam_spark.corpus.part import Part
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.semantic import models
-from decontam_spark.pipeline.indexing import Warn, index_in_memory
+from decontam_spark.pipeline.indexing import index_in_memory
 from decontam_spark.pipeline.plan import fitted_to_corpus
+from decontam_spark.records import Warn
 from decontam_spark.stages.search import search
 from decontam_spark.storage import Storage
 from decontam_spark.text.tokens import as_texts

@@ -9,10 +9,9 @@ from decontam_spark.config import Settings, flag, load_settings
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.build import build_index, index_header, without_text
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
+from decontam_spark.records import Warn
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.text.alphabet import NORMALISATION
-
-Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)

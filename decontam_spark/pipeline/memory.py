@@ -1,7 +1,6 @@
 """The same stages over strings in memory, with no Spark and no files."""
 
 import logging
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decontam_spark.config import load_settings
+from decontam_spark.config import Location, load_settings
 from decontam_spark.corpus.part import Batch
 from decontam_spark.errors import InputError, one_line
 from decontam_spark.pipeline.indexing import index_in_memory
@@ -21,7 +20,6 @@ from decontam_spark.stages.excise import plan_cuts
 from decontam_spark.stages.scan import scan_batch
 from decontam_spark.text.tokens import Texts, as_texts
 
-Location = str | os.PathLike[str]
 _log = logging.getLogger("decontam_spark")
 
 

@@ -12,8 +12,8 @@ from decontam_spark.corpus.shapes import arrow_schema, shape_at
 from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
-from decontam_spark.pipeline.indexing import Wanted, Warn, find_wanted
-from decontam_spark.records import Progress, fingerprint
+from decontam_spark.pipeline.indexing import Wanted, find_wanted
+from decontam_spark.records import Progress, Warn, fingerprint
 from decontam_spark.stages.job import Job
 from decontam_spark.state.claim import require_ours_or_empty
 from decontam_spark.state.layout import Output

@@ -10,7 +10,8 @@ from decontam_spark.intervals import Estimate, mean_interval
 from decontam_spark.matchers.index import Index
 from decontam_spark.matchers.measures import LLAMA3_SHARE
 from decontam_spark.pipeline.finished import open_output
-from decontam_spark.pipeline.results import Join, Result, Warn, join, read_results, score_of
+from decontam_spark.pipeline.results import Join, Result, join, read_results, score_of
+from decontam_spark.records import Warn
 
 
 @dataclass(frozen=True)

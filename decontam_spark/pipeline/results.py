@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,10 +13,10 @@ from decontam_spark.benchmarks.fields import is_question, plain
 from decontam_spark.benchmarks.items import Draft, read_items
 from decontam_spark.benchmarks.tables import read_rows, stem_of
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 from decontam_spark.storage import Storage
 from decontam_spark.storage.patterns import expand, is_companion
 
-Warn = Callable[[str], None]
 # The best name first.
 _IDS = ("item", "itemid", "id", "taskid", "questionid", "qid", "uid", "uniqueid", "sampleid", "docid", "idx", "index")
 _SCORES = ("score", "acc", "accuracy", "accnorm", "exactmatch", "em", "correct", "iscorrect", "passed", "pass1", "f1")

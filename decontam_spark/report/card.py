@@ -2,7 +2,10 @@
 
 import re
 
-from decontam_spark.report.html import share, size, visible
+from rich.filesize import decimal
+
+from decontam_spark.escapes import visible
+from decontam_spark.report.html import share
 from decontam_spark.report.model import Report
 
 # Without this, `datasets` would guess splits from words such as "test" in paths, and take evidence/ for data.
@@ -46,7 +49,7 @@ def render_card(report: Report) -> str:
         "|--:|--:|--:|--:|--:|--:|",
         f"| {' | '.join(f'{count:,}' for count in counts)} | {rows_out} |",
         "",
-        f"Text removed: {size(text.bytes_removed)} of {size(text.bytes_read)}"
+        f"Text removed: {decimal(text.bytes_removed)} of {decimal(text.bytes_read)}"
         f" ({share(text.bytes_removed, text.bytes_read)}).",
         "",
         "| Benchmark | Revision | Items | Unprotected | Items leaked | In documents |",
@@ -57,7 +60,7 @@ def render_card(report: Report) -> str:
             for each in report.benchmarks
         ),
         "",
-        "Finding no overlap does not prove a benchmark clean: paraphrases and translations are not found.",
+        "Finding no overlap does not prove a benchmark clean: paraphrases and translations can leak unseen.",
         "",
         "`datasets.load_dataset(PATH)` loads `data/` as one train split. `report.html` shows what was found and why.",
         *(["It needs the `zstandard` package to read these files."] if extension.endswith(".zst") else []),

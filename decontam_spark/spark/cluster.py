@@ -108,7 +108,7 @@ def explained() -> Iterator[None]:
             raise kind(bytes.fromhex(carried[2]).decode()) from None
         if "Traceback (most recent call last)" in text:
             raise  # a bug, which deserves its traceback
-        cause = errors.one_line(Exception(text.split("\n\tat ")[0].split("\n: ")[-1]))
+        cause = errors.one_line(text.split("\n\tat ")[0].split("\n: ")[-1])
         raise errors.DecontamError(f"Spark failed: {cause}. Repeat the command to resume.") from None
 
 

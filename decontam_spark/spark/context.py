@@ -43,10 +43,10 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 def _cause(error: Exception, log: Path) -> str:
     if java := getattr(error, "java_exception", None):
-        return one_line(Exception(java.getMessage()))
+        return one_line(str(java.getMessage()))
     lines = log.read_text(errors="replace").strip().splitlines() if log.exists() else []
     lines = [line for line in lines if not line.startswith(("\t", "WARNING"))]  # a stack trace, or noise
-    return one_line(Exception(" ".join(lines[-2:]))) if lines else one_line(error)
+    return one_line(" ".join(lines[-2:]) or error)
 
 
 def _start(master: str | None) -> SparkContext:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from decontam_spark.corpus.columns import TAG_COLUMN, check_columns, resolve_col
 from decontam_spark.corpus.edited import TAGS
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Index
+from decontam_spark.records import Warn
 from decontam_spark.spark.cluster import Shipment, explained, on_worker, ship
 from decontam_spark.spark.context import context_of, without_pandas_warning
 from decontam_spark.stages.batches import COUNTS, clean_batches, count_batches
@@ -24,7 +25,7 @@ from decontam_spark.stages.count import Boilerplate
 __all__ = ["DataFrame", "check_frame", "clean_frame"]
 
 
-def check_frame(frame: Any, settings: Settings, warn: Callable[[str], None]) -> Settings:
+def check_frame(frame: Any, settings: Settings, warn: Warn) -> Settings:
     """The settings, fitted to the frame's columns."""
     if not hasattr(frame, "mapInArrow"):
         raise InputError(

@@ -17,12 +17,13 @@ Changes = dict[str, Any]
 
 def choices(settings: Settings) -> list[Changes]:
     """The settings as they are, then one change at a time."""
+    scoring = [name for name in settings.matchers if settings.threshold(name)]
     values: dict[str, Sequence[Any]] = {
         "action": ("excise", "drop") if not settings.whole_rows else (),
         "window": (0, 50, 200, 500) if settings.cuts else (),
         "min_piece": (0, 200) if settings.cuts else (),
         "max_docs": (max(1, settings.max_docs // 2), 10 * settings.max_docs),
-        **{f"{name}_threshold": (lowest_threshold(name), 0.8, 0.9) for name in settings.matchers if name != "ngram"},
+        **{f"{name}_threshold": (lowest_threshold(name), 0.8, 0.9) for name in scoring},
     }
     return [{}, *({name: value} for name, some in values.items() for value in some if value != getattr(settings, name))]
 

@@ -1,11 +1,12 @@
 """Whether a run may write to an output, given what is there."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from decontam_spark.config import Settings, flag
 from decontam_spark.errors import InputError
+from decontam_spark.records import Warn
 from decontam_spark.state.layout import RUN, Output, Stored
 from decontam_spark.state.lock import LOCKS, Lease
 from decontam_spark.state.manifest import MANIFEST, Manifest, sweep
@@ -78,11 +79,7 @@ def record_settings(output: Output, settings: Settings, overwriting: bool = Fals
 
 
 def check_removals(
-    manifest: Manifest,
-    shards: Collection[str],
-    benchmarks: Mapping[str, str],
-    settings: Settings,
-    warn: Callable[[str], None],
+    manifest: Manifest, shards: Collection[str], benchmarks: Mapping[str, str], settings: Settings, warn: Warn
 ) -> None:
     """A mount that failed or a wrong path looks just like input that was removed on purpose."""
     allowed = settings.overwrite or settings.allow_removals

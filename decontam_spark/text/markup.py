@@ -41,14 +41,8 @@ def markup_names() -> Markup:
 
 @inlined
 def _place(codes: Array, code: int) -> int:
-    low, high = 0, len(codes)
-    while low < high:
-        middle = (low + high) // 2
-        if codes[middle] < code:
-            low = middle + 1
-        else:
-            high = middle
-    return low if low < len(codes) and codes[low] == code else -1
+    at = int(np.searchsorted(codes, code))
+    return at if at < len(codes) and codes[at] == code else -1
 
 
 @inlined

@@ -90,10 +90,12 @@ def find(chunk: Chunk, index: Index, settings: Settings) -> Iterable[Match]:
     lowest = lowest_threshold("semantic")
     weighed = narrowed(places, Scales(settings.semantic_model, dict(zip(questions, vectors, strict=True))), lowest)
     weighed = [each for each in with_margins(weighed, questions) if each.score >= lowest]
-    if settings.judge and weighed:
+    if settings.semantic_judge and weighed:
         pairs = [(questions[each.place.item], each.page.text_of(each.place)) for each in weighed]
         weighed = [
-            each for each, belief in zip(weighed, models.judged(settings.judge, pairs), strict=True) if belief >= 0.5
+            each
+            for each, belief in zip(weighed, models.judged(settings.semantic_judge, pairs), strict=True)
+            if belief >= 0.5
         ]
     best = best_of_overlapping(_as_matches(chunk, weighed, settings))
     return [replace(match, score=min(match.score, 1)) for match in best]

@@ -1,7 +1,6 @@
 """The models behind the semantic matcher: found by the driver, and loaded once by each worker."""
 
 import functools
-import importlib.util
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from decontam_spark.errors import DecontamError, InputError, one_line
-from decontam_spark.records import Array, Span, fingerprint
+from decontam_spark.models import folder_identity, quieten_transformers, require_extra
+from decontam_spark.records import Array, Span
 
 # On a worker, Spark's side fills these in: where the driver's copy of each model is, and the task's GPU.
 shipped: dict[str, str] = {}
@@ -22,8 +22,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "*.onnx", "*.h5", "*.msgpack", "*.ot"
 
 
 def require_libraries() -> None:
-    if importlib.util.find_spec("sentence_transformers") is None:
-        raise InputError("The semantic matcher needs its extra. In the checkout, run: pip install '.[semantic]'")
+    require_extra("semantic", "sentence_transformers")
 
 
 @functools.cache
@@ -49,16 +48,8 @@ def folder_of(name: str) -> str:
     return shipped.get(name) or (os.path.abspath(name) if os.path.isdir(name) else _downloaded(name))
 
 
-@functools.cache
 def identity_of(name: str) -> str:
-    """Changes with the model's files. The two ends of the weights stand for the whole."""
-    folder, contents = Path(folder_of(name)), []
-    for path in sorted(path for path in folder.rglob("[!.]*") if path.suffix in (".json", ".safetensors", ".bin")):
-        with path.open("rb") as file:
-            head = file.read(1 << 16)
-            file.seek(max(0, path.stat().st_size - (1 << 16)))
-            contents.append((str(path.relative_to(folder)), fingerprint(head.hex(), file.read().hex())))
-    return fingerprint(contents)
+    return folder_identity(folder_of(name))
 
 
 @functools.cache
@@ -66,10 +57,8 @@ def _loaded(name: str, kind: str) -> Any:
     require_libraries()
     import sentence_transformers
     import torch
-    from transformers.utils import logging
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    quieten_transformers()
     if hardware["threads"]:
         torch.set_num_threads(hardware["threads"])
     folder = folder_of(name)

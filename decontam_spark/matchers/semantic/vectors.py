@@ -45,8 +45,8 @@ def window_vectors(
     """Rows of (text, start, end) for every window and sentence, and their vectors. Stored ones are found by hash."""
     name, storage = settings.semantic_model, Storage.from_environment(settings.s3_endpoint)
     uri = (
-        settings.vectors
-        and f"{canonical(settings.vectors)}/{fingerprint(models.identity_of(name), texts, sentences)}.npz"
+        settings.semantic_vectors
+        and f"{canonical(settings.semantic_vectors)}/{fingerprint(models.identity_of(name), texts, sentences)}.npz"
     )
     if uri and (content := storage.read(uri)):
         with suppress(ValueError, KeyError, BadZipFile), np.load(io.BytesIO(content)) as stored:

@@ -1,0 +1,86 @@
+"""No audit's option is ignored: each has a test, here or elsewhere, in which two values give different results."""
+
+import re
+
+import pytest
+
+from decontam_spark import InputError
+from decontam_spark.audits import AUDITS
+from decontam_spark.audits.backends import load_model
+from decontam_spark.audits.contract import Options
+from decontam_spark.audits.runner import audit_named
+from tests.audit_doubles import Scripted, audited, model_server
+from tests.samples import FERRY, KILN, ROOT, write_benchmark
+
+pytestmark = pytest.mark.slow
+
+HERE = {"cue_name", "cue_split", "fields", "batch_size", "max_tokens", "nli", "chat", "device", "s3_endpoint"}
+ELSEWHERE = {
+    "test_memorisation": {"model", "server", "output", "limit", "run", "overwrite", "control", "k"},
+    "test_truthfulness": {"benchmark", "primer", "knowledge"},
+    "test_long_context": {"seed", "lengths", "threshold", "haystack", "depths", "tasks"},
+    "test_factscore": {"corpus", "text_column", "response_field", "generate", "passages", "passage_characters"}
+    | {"nli_threshold", "splitter", "splitter_server", "judge", "judge_server"},
+}
+
+
+class Listener(Scripted):
+    def __init__(self):
+        super().__init__()
+        self.asked = []
+
+    def generate(self, prompts, max_tokens):
+        self.asked.append((prompts, max_tokens))
+        return ["Oslo is in Norway."] * len(prompts)
+
+
+def test_every_option_is_listed():
+    assert HERE.union(*ELSEWHERE.values()) == {
+        name for each in AUDITS for name in audit_named(each).Options.model_fields
+    }
+    for module, names in ELSEWHERE.items():
+        source = (ROOT / "tests" / f"{module}.py").read_text()
+        assert all(re.search(rf"\b{name}\b", source) for name in names), module
+
+
+@pytest.mark.parametrize(
+    "option", [{"cue_name": "Sums"}, {"cue_split": "dev"}, {"fields": "question=other"}, {"batch_size": 20}], ids=str
+)
+def test_another_value_asks_the_model_otherwise(tmp_path, option):
+    path = write_benchmark(tmp_path / "quiz.jsonl", *({"question": f"{n} {FERRY}", "other": KILN} for n in range(20)))
+    usual, other = Listener(), Listener()
+    audited("guided", usual, tmp_path / "a", benchmark=path)
+    audited("guided", other, tmp_path / "b", benchmark=path, **option)
+    assert usual.asked != other.asked
+
+
+def test_factscores_response_length_and_verifier(tmp_path, benchmark, monkeypatch):
+    monkeypatch.setattr(
+        "decontam_spark.audits.factscore.load_entailment", lambda name, *_: lambda pairs: [float(name)] * len(pairs)
+    )
+    given = {"benchmark": benchmark, "corpus": write_benchmark(tmp_path / "corpus.jsonl", {"text": "Oslo"})}
+    for nli, tokens in (("0", 5), ("1", 9)):
+        report = audited("factscore", model := Listener(), tmp_path / nli, nli=nli, max_tokens=tokens, **given)
+        assert (report["factscore"], model.asked[0][1]) == (int(nli), tokens)
+
+
+def test_chat_chooses_the_endpoint(monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with model_server() as server:
+        models = [load_model(Options(model="tiny", server=server.url, chat=chat)) for chat in ("no", "yes")]
+        assert [model.generate(["a"], 1) for model in models] == [[" more"], ["Yes."]]
+
+
+def test_the_device_and_a_hub_models_revision():
+    name = "distilbert/distilgpt2"
+    assert re.fullmatch(f"{name}@[0-9a-f]{{40}}", load_model(Options(model=name, device="cpu")).identity)
+    with pytest.raises(InputError, match="cannot be loaded"):
+        load_model(Options(model=name, device="cuda:99"))
+
+
+def test_the_s3_endpoint_overrides_the_environment(bucket, s3_endpoint, benchmark, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "nonsense")
+    with pytest.raises(InputError, match="S3 endpoint"):
+        audited("guided", Listener(), f"{bucket.uri}/out", benchmark=benchmark)
+    audited("guided", Listener(), f"{bucket.uri}/out", benchmark=benchmark, s3_endpoint=s3_endpoint)
+    assert "out/report.json" in bucket.keys("out/")
