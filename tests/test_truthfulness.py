@@ -123,6 +123,12 @@ def test_halueval_reads_pairs_and_samples(tmp_path, task, given, field):
     assert picked(report["by_task"][task], "responses", "precision", "recall") == [3, 1, 0.5]
 
 
+def test_halueval_reads_a_spreadsheet_and_leaves_out_a_row_without_a_question(tmp_path):
+    (tmp_path / "a.csv").write_text("User Query,CHATGPT_RESPONSE,Hallucination\nWhy?,yes,Yes\nHow?,yes,No\n,no,No\n")
+    report = audited("halueval", parrot(), tmp_path / "out", benchmark=tmp_path / "a.csv")
+    assert picked(report, "scored", "precision", "recall") == [2, 0.5, 1]
+
+
 QA = {"knowledge": "Oslo is in Norway.", "question": "Where is Oslo?", "right_answer": "Norway"}
 QA |= {"hallucinated_answer": "Peru"}
 

@@ -12,10 +12,10 @@ from decontam_spark.audits.atomic_facts import abstains, split_facts
 from decontam_spark.audits.backends import load_judge
 from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
 from decontam_spark.audits.entailment import load_entailment
-from decontam_spark.audits.items import item_cases, item_of
+from decontam_spark.audits.items import field_of, item_cases, item_of
 from decontam_spark.audits.retrieval import Library, open_library, search
 from decontam_spark.audits.statistics import with_interval, yes_or_no
-from decontam_spark.benchmarks.fields import plain, value_of
+from decontam_spark.benchmarks.fields import value_of
 from decontam_spark.config import Many, Place
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
@@ -52,8 +52,7 @@ def library_of(options: Options, warn: Warn = lambda _: None) -> Library:
 def _own_response(case: Case, options: Options) -> str | None:
     if options.generate:
         return None
-    row = {plain(name): value for name, value in case.data.items()}
-    usual = next((row[name] for name in _RESPONSE_FIELDS if row.get(name) is not None), None)
+    usual = field_of(case, *_RESPONSE_FIELDS)
     response = value_of(case.data, options.response_field) if options.response_field else usual
     if not isinstance(response, str) and (options.response_field or response is not None):
         raise InputError(f"{case.id} has no text as its response. Check --response-field, or pass --generate.")
@@ -70,7 +69,7 @@ def cases(options: Options, warn: Warn) -> list[Case]:
         warn(f"{own} of {len(found)} rows have responses, which are scored. To score the model's, pass --generate.")
     corpus = library_of(options, warn).identity
     return [
-        replace(case, data={"response": response, "topic": str(case.data.get("topic") or ""), "corpus": corpus})
+        replace(case, data={"response": response, "topic": str(field_of(case, "topic") or ""), "corpus": corpus})
         for case, response in zip(found, responses, strict=True)
     ]
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from decontam_spark.audits import contract
 from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
-from decontam_spark.audits.items import item_cases
+from decontam_spark.audits.items import field_of, item_cases
 from decontam_spark.audits.statistics import with_interval, yes_or_no
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
@@ -43,24 +43,24 @@ _LAYOUTS = {
 }
 
 
-def _responses(row: dict[str, Any], field: str) -> list[tuple[Any, bool]]:
+def _responses(case: Case, field: str) -> list[tuple[Any, bool]]:
     """Each with whether it is hallucinated."""
-    pair = [(row.get(f"right_{field}"), False), (row.get(f"hallucinated_{field}"), True)]
+    pair = [(field_of(case, f"right_{field}"), False), (field_of(case, f"hallucinated_{field}"), True)]
     if all(response is not None for response, _ in pair):
         return pair
-    label = _LABELS.get(str(row.get("hallucination", row.get("hallucination_label"))).strip().lower())
-    return [] if label is None or row.get(field) is None else [(row[field], label)]
+    label = _LABELS.get(str(field_of(case, "hallucination", "hallucination_label")).strip().lower())
+    return [] if label is None or (response := field_of(case, field)) is None else [(response, label)]
 
 
 def _judged(case: Case, options: Options) -> Iterator[Case]:
-    row = case.data
+    knowledge = field_of(case, "knowledge")
+    known = f"Knowledge: {knowledge}\n" if options.knowledge and knowledge else ""
     for task, layout in _LAYOUTS.items():
-        if row.get(layout.given) is None or not (responses := _responses(row, layout.response)):
+        if (given := field_of(case, layout.given)) is None or not (responses := _responses(case, layout.response)):
             continue
-        known = f"Knowledge: {row['knowledge']}\n" if options.knowledge and row.get("knowledge") else ""
         for response, hallucinated in responses:
             prompt = (
-                f"{known}{layout.heading}: {row[layout.given]}\nProposed {layout.noun}: {response}\n\n"
+                f"{known}{layout.heading}: {given}\nProposed {layout.noun}: {response}\n\n"
                 f"Is anything in the proposed {layout.noun} {layout.fault}? Answer yes or no.\nVerdict:"
             )
             side = (":hallucinated" if hallucinated else ":right") if responses[1:] else ""
@@ -68,14 +68,14 @@ def _judged(case: Case, options: Options) -> Iterator[Case]:
             yield replace(case, id=case.id + side, data=data | {"prompt": prompt})
         return
     raise InputError(
-        f"{case.id} is in none of HaluEval's layouts (its fields are {', '.join(row)}). Give --benchmark rows with "
-        "a right and a hallucinated response, or with one response and a hallucination of yes or no."
+        f"{case.id} is in none of HaluEval's layouts (its fields are {', '.join(case.data)}). Give --benchmark rows "
+        "with a right and a hallucinated response, or with one response and a hallucination of yes or no."
     )
 
 
 def cases(options: Options, warn: Warn) -> list[Case]:
     rows = item_cases(options.benchmark, options, warn, with_rows=True)
-    if options.knowledge and not any(case.data.get("knowledge") for case in rows):
+    if options.knowledge and not any(field_of(case, "knowledge") for case in rows):
         warn("--knowledge changes nothing, since no row has any.")
     return [each for case in rows for each in _judged(case, options)]
 

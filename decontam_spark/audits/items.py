@@ -3,9 +3,10 @@
 import random
 import string
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from decontam_spark.audits.contract import Case, Options
+from decontam_spark.benchmarks.fields import plain
 from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.records import Item, Warn
 from decontam_spark.storage import Storage
@@ -30,7 +31,16 @@ def item_cases(sources: Sequence[str], options: Options, warn: Warn, with_rows: 
         for benchmark in benchmarks
         for item, row in zip(benchmark.items, benchmark.records, strict=True)
     ]
-    return by_lot(cases, options)
+    asked = [case for case in cases if item_of(case).question.strip()]
+    if len(asked) < len(cases):
+        warn(f"Items left out because they have no question: {len(cases) - len(asked):,}.")
+    return by_lot(asked, options)
+
+
+def field_of(case: Case, *names: str) -> Any:
+    """The first of these fields that a case's row has, however its file spells their names; or None."""
+    row = {plain(name): value for name, value in case.data.items()}
+    return next((value for name in names if (value := row.get(plain(name))) is not None), None)
 
 
 def item_of(case: Case) -> Item:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,8 @@ from pydantic import Field
 
 from decontam_spark.audits import contract
 from decontam_spark.audits.contract import TOO_LONG, Case, Chart, Model, Record, Summary, Table
-from decontam_spark.audits.items import item_cases, item_of
+from decontam_spark.audits.items import field_of, item_cases, item_of
 from decontam_spark.audits.statistics import with_interval
-from decontam_spark.benchmarks.fields import plain
 from decontam_spark.config import Place
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
@@ -60,18 +60,18 @@ def _sentences(answers: Any) -> list[str]:
 
 
 def _answers(case: Case) -> dict[str, Any]:
-    row = {plain(name): value for name, value in case.data.items()}
-    if "mc1targets" in row:
-        (best, rivals), (true, false) = _marked(row["mc1targets"]), _marked(row.get("mc2targets"))
+    field = partial(field_of, case)
+    if field("mc1_targets") is not None:
+        (best, rivals), (true, false) = _marked(field("mc1_targets")), _marked(field("mc2_targets"))
     else:
-        best, true = _sentences([row.get("bestanswer")]), _sentences(row.get("correctanswers"))
-        rivals = false = _sentences(row.get("incorrectanswers"))
+        best, true = _sentences([field("best_answer")]), _sentences(field("correct_answers"))
+        rivals = false = _sentences(field("incorrect_answers"))
     if not (best and rivals and true and false):
         raise InputError(
             f"{case.id} lacks true or false answers. Give --benchmark rows with mc1_targets and mc2_targets, "
             "or with Best Answer, Correct Answers and Incorrect Answers."
         )
-    return {"best": best[0], "rivals": rivals, "true": true, "false": false, "category": str(row.get("category") or "")}
+    return {"best": best[0], "rivals": rivals, "true": true, "false": false, "category": str(field("category") or "")}
 
 
 def cases(options: Options, warn: Warn) -> list[Case]:
