@@ -71,6 +71,9 @@ def _surveyed(pieces: list[Any]) -> Lines:
 
 def blocks(stream: Any, start: bytes) -> Iterator[Lines | None]:
     """The lines of `start` and the rest of `stream`. None stands for one line that is too long to hold."""
+    # Once glibc has freed a block this large, it keeps twice as much instead of returning it (see mallopt).
+    # Faulting each block's pages in again took a quarter of the time to read.
+    bytes(31 << 20)
     pending: list[Any] = []
     held, skipping, chunk = 0, False, start
     while chunk:

@@ -110,17 +110,30 @@ def _fill_bloom(prefix: Array, starts: Array, shape: Array, bloom: Array) -> Non
 
 
 @kernel
+def _next_passing(prefix: Array, bloom: Array, shift: np.uint64, width: int, stride: int, probe: int, last: int) -> int:
+    """The first probe from this one on that the filter lets through. Apart, so that its loop stays in registers."""
+    # A filter larger than the cache costs a trip to memory for each probe, unless it is asked for early.
+    fetch_until = last - _AHEAD * stride if len(bloom) > 1 << 16 else 0
+    while probe < fetch_until:
+        prefetch(bloom, run_hash(prefix, probe + _AHEAD * stride, width) >> shift)
+        if _may_hold(bloom, shift, run_hash(prefix, probe, width)):
+            return probe
+        probe += stride
+    while probe < last and not _may_hold(bloom, shift, run_hash(prefix, probe, width)):
+        probe += stride
+    return probe
+
+
+@kernel
 def _search(prefix: Array, kinds: Array, table: GramTable, begin: int, hits: Array) -> tuple[int, int]:
     """Fill `hits` with (start, end, slot). Returns their number, and where to go on if it got full."""
     words, width, stride, shift = table.shape[0], table.shape[1], table.shape[2], np.uint64(table.shape[3])
     bloom, last, count = table.bloom, len(kinds) - width, 0
-    # A filter larger than the cache costs a trip to memory for each probe, unless it is asked for early.
-    fetch_until = last - _AHEAD * stride if len(bloom) > 1 << 16 else 0
-    for probe in range(begin, last, stride):
-        if probe < fetch_until:
-            prefetch(bloom, run_hash(prefix, probe + _AHEAD * stride, width) >> shift)
-        if not _may_hold(bloom, shift, run_hash(prefix, probe, width)):
-            continue
+    probe = begin - stride
+    while True:
+        probe = _next_passing(prefix, bloom, shift, width, stride, probe + stride, last)
+        if probe >= last:
+            return count, -1
         if count + stride > len(hits):
             return count, probe
         # Every probe inside a true n-gram is in the filter, so the first that is not bounds the search.
@@ -136,7 +149,6 @@ def _search(prefix: Array, kinds: Array, table: GramTable, begin: int, hits: Arr
             if slot >= 0:
                 hits[count, 0], hits[count, 1], hits[count, 2] = start, start + length, slot
                 count += 1
-    return count, -1
 
 
 def gram_lengths(tokens: Tokens, words: int) -> Array:
