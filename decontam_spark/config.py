@@ -37,16 +37,15 @@ def _one_or_many(value: Any) -> Any:
     return tuple(map(_path, value)) if isinstance(value, list | tuple) else value
 
 
-def _matcher_names(value: Any) -> Any:
-    value = value.split(",") if isinstance(value, str) else value
-    if not isinstance(value, list | tuple):
-        return value
-    return tuple(sorted({str(name).strip() for name in value}, key=lambda name: (name != "ngram", name)))
-
-
-def _column_names(value: Any) -> Any:
+def _names(value: Any) -> Any:
+    """Repeated, with commas between, or both."""
     names = _one_or_many(value)
     return tuple(name.strip() for each in names for name in str(each).split(",")) if isinstance(names, tuple) else names
+
+
+def _matcher_names(value: Any) -> Any:
+    names = _names(value)
+    return tuple(sorted(set(names), key=lambda name: (name != "ngram", name))) if isinstance(names, tuple) else names
 
 
 def _field_mapping(value: Any) -> Any:
@@ -59,11 +58,12 @@ def _field_mapping(value: Any) -> Any:
         if not names:
             raise ValueError("It should look like question=FIELD or NAME.question=FIELD")
         benchmark, _, part = target.rpartition(".")
-        mapping.setdefault(benchmark or "*", {})[part] = names.split(",")
+        mapping.setdefault(benchmark or "*", {}).setdefault(part, []).extend(names.split(","))
     return mapping
 
 
 Many = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
 FieldMapping = Annotated[dict[str, dict[str, Many]], BeforeValidator(_field_mapping)]
 Place = Annotated[str, BeforeValidator(_path)]
 
@@ -84,14 +84,14 @@ class Settings(BaseModel):
     output: Place = _setting("", "place", "Folder or URI for the cleaned data, the evidence and the report.")
     index: Place = _setting("", "place", "An index from `decontam index`, instead of benchmarks.")
     fields: FieldMapping = _setting(
-        {}, "place", "A benchmark's field names, as [NAME.]PART=FIELD, such as quiz.question=stem. Repeat for more."
+        {}, "place", "A benchmark's own field names, such as question=stem or quiz.choices=a,b,c. Repeat for more."
     )
     preset: str = _setting("default", "execution", "Starting values for the rest: default, classic or gpt3.")
 
-    text_column: Annotated[tuple[str, ...], BeforeValidator(_column_names)] = _setting(
+    text_column: Names = _setting(
         ("text",),
         "scan",
-        "The column to clean, or a path such as meta.body. With several, or a chat column, rows are dropped whole.",
+        "The column to clean, or a path such as meta.body. With several (a,b) or a chat column, rows are dropped.",
         min_length=1,
     )
     id_column: str | None = _setting(None, "scan", "Column that identifies a row. Pieces get ids made from it.")
@@ -102,8 +102,8 @@ class Settings(BaseModel):
     matchers: Annotated[tuple[MatcherName, ...], BeforeValidator(_matcher_names)] = _setting(
         ("ngram",), "index", f"Comma-separated: {', '.join(get_args(MatcherName))}.", min_length=1
     )
-    ngram: int = _setting(13, "index", "Words in an n-gram.", ge=2, le=100)
-    minhash_shingle: int = _setting(5, "index", "Words in a shingle, for minhash.", ge=1, le=100)
+    ngram: int = _setting(13, "index", "Tokens in an n-gram. A token is a word, not a model's token.", ge=2, le=100)
+    minhash_shingle: int = _setting(5, "index", "Tokens in a shingle.", ge=1, le=100)
     markup: bool = _setting(True, "index", "Read through HTML tags, entities and backslash escapes.")
     whole_items: bool = _setting(
         True, "index", "Remove whole items even when they are short, or on more than max-docs pages."
@@ -122,11 +122,15 @@ class Settings(BaseModel):
     )
     semantic_judge: Place = _setting("", "index", "A cross-encoder that must agree with each semantic match.")
 
-    action: Action = _setting("excise", "decide", "Cut around a leak, drop its document, or only tag it.")
+    action: Action = _setting(
+        "excise", "decide", "excise: cut around a leak. drop: leave out its document. tag: mark it."
+    )
     max_docs: int = _setting(10, "decide", "An n-gram in more documents than this is boilerplate.", ge=1)
     window: int = _setting(200, "decide", "How much to cut on either side of a leak.", ge=0)
     min_piece: int = _setting(200, "decide", "Discard pieces of a cut document shorter than this.", ge=0)
-    unit: Literal["tokens", "characters"] = _setting("tokens", "decide", "Unit of window and min-piece.")
+    unit: Literal["tokens", "characters"] = _setting(
+        "tokens", "decide", "Unit of window and min-piece: tokens or characters."
+    )
     max_pieces: int = _setting(0, "decide", "Drop a document cut into more pieces. 0: no limit.", ge=0)
     output_format: Literal["parquet", "jsonl", "jsonl.gz", "jsonl.zst"] = _setting(
         "parquet", "decide", "parquet, jsonl, jsonl.gz or jsonl.zst."

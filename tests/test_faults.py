@@ -25,6 +25,38 @@ def corpus(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("sign", ["indexes/*.index", "scans/*.scan"], ids=["as Spark starts", "in the scan"])
+def test_ctrl_c_says_one_line_and_leaves_no_process(run, undisturbed, corpus, benchmark, tmp_path, sign):
+    def all_gone():
+        with suppress(ProcessLookupError):
+            os.killpg(driver.pid, 0)
+            return False
+        return True
+
+    write_mixed_corpus(corpus, 12)
+    output = tmp_path / "out"
+    arguments = ["run", "--input", corpus, "--benchmark", benchmark, "--output", output, "--partitions", "12"]
+    driver = subprocess.Popen(
+        [sys.executable, "-m", "decontam_spark.cli.main", *arguments, "--master", "local[1]"],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=partial(signal.signal, signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    )
+    try:
+        wait_until(lambda: list(output.glob(f"_run/{sign}")))
+        os.killpg(driver.pid, signal.SIGINT)
+        said = driver.communicate(timeout=120)[1]
+        wait_until(all_gone)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(driver.pid, signal.SIGKILL)
+    assert (driver.returncode, said.splitlines()[-1]) == (130, "Interrupted. Repeat the command to resume.")
+    assert "Traceback" not in said, said
+    assert outcome(run().output) == undisturbed()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stage", "sign"),
     [

@@ -1,12 +1,13 @@
 """A mistake gives one line and exit status 2, before Spark starts, and harms nothing."""
 
+import json
 import re
 import tomllib
 
 import pytest
 
 from decontam_spark.config import Settings, load_settings
-from tests.samples import FERRY, ROOT, snapshot, texts_of, write_corpus
+from tests.samples import FERRY, ROOT, snapshot, texts_of, write_benchmark, write_corpus
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,8 @@ from tests.samples import FERRY, ROOT, snapshot, texts_of, write_corpus
         ("--id-column key", "no column 'key'"),
         ("--benchmark empty.jsonl", "empty.* no items"),
         ("--benchmark nowhere.jsonl", "nowhere.jsonl"),
+        ("--benchmark sums.jsonl,more.csv", "repeat --benchmark"),
+        ("--input corpus/a corpus/b", "Put a glob in quotes"),
         ("--config typo.toml", "Unknown setting 'windw'. Did you mean 'window'"),
         ("--config nowhere.toml", "Cannot read the config file"),
         ("--config sums.jsonl", "not valid TOML"),
@@ -60,11 +63,27 @@ def test_other_settings_need_overwrite_which_spares_the_users_files(run, cli, tm
     before = snapshot(tmp_path / "out")
     command = ["run", "--input", corpus, "--benchmark", benchmark, "--output", tmp_path / "out"]
     status, _, err = cli(*command, "--window", 0, "--min-piece", 1)
-    assert status == 2 and "--window was 200, now 0" in err
+    assert status == 2 and "--window was 200, now 0" in err and "decontam apply" in err
+    assert "decontam apply" not in cli(*command, "--window", 0, "--ngram", 9)[2]
     assert snapshot(tmp_path / "out") == before
     assert cli(*command, "--window", 0, "--min-piece", 1, "--overwrite")[0] == 0
     assert texts_of(tmp_path / "out") == ["before "]
     assert (tmp_path / "out" / "notes.txt").read_text() == "mine"
+
+
+def test_a_repeated_flag_adds_to_its_list(spark, cli, tmp_path):
+    quiz = write_benchmark(tmp_path / "quiz.jsonl", {"stem": FERRY, "x": "336", "y": "55"})
+    places = ["--input", write_corpus(tmp_path / "corpus", [FERRY]), "--benchmark", quiz, "--output", tmp_path / "out"]
+    repeated = "--matchers ngram --matchers fuzzy --fields choices=x --fields choices=y"
+    status, out, err = cli("scan", *places, *repeated.split())
+    settings = json.loads((tmp_path / "out/report.json").read_text())["settings"]
+    assert (status, settings["matchers"], settings["fields"]) == (0, ["ngram", "fuzzy"], {"*": {"choices": ["x", "y"]}})
+    assert "ngram, fuzzy" in out and "Without ngram" not in err
+
+
+def test_matchers_without_ngram_are_warned_of(cleaner, caplog):
+    cleaner(FERRY, matchers="fuzzy")
+    assert "Use --matchers ngram,fuzzy" in caplog.text
 
 
 def test_flags_override_the_file_which_overrides_the_preset(tmp_path):

@@ -47,7 +47,7 @@ class Options(BaseModel):
     benchmark: Many = Field((), description="As for `decontam run`.")
     output: Place = Field("", description="Folder or URI for the records and the report.")
     limit: int = Field(0, ge=0, description="Use only this many items, chosen by lot. 0: all.")
-    fields: FieldMapping = Field({}, description="A benchmark's field names, as [NAME.]PART=FIELD.")
+    fields: FieldMapping = Field({}, description="As for `decontam run`.")
     run: Place = Field("", description="Output of a run or scan: split the results by the items found in its corpus.")
     server: str = Field("", description="An OpenAI-compatible server, such as http://localhost:8000/v1.")
     chat: Literal["auto", "yes", "no"] = Field(

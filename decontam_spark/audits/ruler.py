@@ -9,7 +9,7 @@ from decontam_spark.audits import haystack, long_context
 from decontam_spark.audits.contract import Case, Model, Record, Summary
 from decontam_spark.audits.long_context import Prompt, as_json, chart, curves_by, mean_curve, parse_lengths, table
 from decontam_spark.audits.ruler_tasks import TASKS, Setting
-from decontam_spark.config import Many
+from decontam_spark.config import Many, Names
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
 
@@ -23,11 +23,11 @@ class Options(long_context.Options):
     benchmark: Many = Field((), description="SQuAD or HotpotQA files for the QA tasks. Default: generated passages.")
     limit: int = Field(20, ge=1, description="Samples of each task at each length.")
     haystack: Many = Field((), description="Essays to hide the needles in. Default: generated prose.")
-    tasks: Many = Field((), description=f"Default: all of {', '.join(TASKS)}.")
+    tasks: Names = Field((), description=f"Default: all of {', '.join(TASKS)}.")
 
 
 def cases(options: Options, warn: Warn) -> list[Case]:
-    chosen = {name.strip() for each in options.tasks for name in each.split(",")} or set(TASKS)
+    chosen = set(options.tasks or TASKS)
     if unknown := chosen - TASKS.keys():
         raise InputError(f"There is no task {min(unknown)!r}. Give --tasks some of: {', '.join(TASKS)}.")
     lengths = parse_lengths(options.lengths)

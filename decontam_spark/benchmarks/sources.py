@@ -39,6 +39,8 @@ def _from_catalogue(names: Sequence[str], warn: Warn) -> Iterator[_Located]:
 def _not_found(location: str) -> InputError:
     close = difflib.get_close_matches(location.lower(), [*catalogue().benchmarks, *catalogue().suites], 1, 0.7)
     remedy = f"Did you mean {close[0]}?" if close else "Check the path; `decontam benchmarks` lists the known names."
+    if "," in location:
+        remedy = "For several, repeat --benchmark."
     return InputError(f"There is no benchmark at {location}. {remedy}")
 
 

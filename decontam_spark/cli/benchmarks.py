@@ -46,7 +46,7 @@ def _show_sources(settings: Settings, samples: int) -> None:
 
 @with_settings(["fields", "preset", "ngram", "s3_endpoint"])
 def benchmarks(
-    sources: Annotated[list[str] | None, typer.Argument(help="Names, files or folders.", metavar="[SOURCE]...")] = None,
+    sources: Annotated[list[str] | None, typer.Argument(help="Names, files or folders.", metavar="SOURCE")] = None,
     benchmark: Annotated[list[str] | None, typer.Option(hidden=True)] = None,
     limit: Annotated[int, typer.Option(help="Items to show from each.", metavar="N", min=0)] = 3,
     config: Config = None,
@@ -63,7 +63,9 @@ def benchmarks(
 @with_settings(["benchmark", "fields", "preset", *setting_names("index"), "overwrite", "s3_endpoint"])
 def index(
     output: Annotated[str, typer.Option(help="The file to write, local or a URI.", metavar="PATH")],
-    hashes_only: Annotated[bool, typer.Option("--hashes-only", help="Keep the items' text out of it.")] = False,
+    hashes_only: Annotated[
+        bool, typer.Option("--hashes-only", metavar=" ", help="Keep the items' text out of it.")
+    ] = False,
     config: Config = None,
     **given: Any,
 ) -> None:

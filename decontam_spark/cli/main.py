@@ -30,7 +30,8 @@ app.command(context_settings=audit.CONTEXT)(audit.audit)
 
 @app.callback(invoke_without_command=True)
 def _root(
-    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", metavar=" ", help="Show the version.")] = False,
 ) -> None:
     """Remove benchmark leaks from language-model training text.
 
@@ -58,7 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer has moved its usage errors between releases
             raise
-        _fail(f"{error.format_message().rstrip('.')}. See --help.")
+        message = error.format_message().rstrip(".")
+        glob = " Put a glob in quotes, so that the shell does not expand it." * ("extra argument" in message)
+        _fail(f"{message}.{glob} See --help.")
         return 2
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin
 
 import typer
 from pydantic import BaseModel
@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.", metavar="FILE")]
 
-Output = Annotated[str, typer.Argument(help="The --output of a run or a scan.", metavar="OUTPUT")]
+Output = Annotated[str, typer.Argument(help="The --output of an earlier command.", metavar="OUTPUT")]
 
 _PANELS = {
     "place": "Where",
@@ -24,24 +24,20 @@ _PANELS = {
     "execution": "Running",
 }
 _METAVARS = {
-    "input": "PATH",
-    "benchmark": "SOURCE",
-    "output": "PATH",
-    "master": "URL",
-    "s3_endpoint": "URL",
-    "index": "PATH",
-    "semantic_vectors": "PATH",
+    **dict.fromkeys(("input", "output", "index", "semantic_vectors", "corpus", "haystack", "primer"), "PATH"),
+    **dict.fromkeys(("benchmark", "control"), "SOURCE"),
+    **dict.fromkeys(("master", "s3_endpoint", "server", "judge_server", "splitter_server"), "URL"),
+    **dict.fromkeys(("model", "semantic_model", "semantic_judge", "judge", "splitter", "nli"), "MODEL"),
     "run": "OUTPUT",
-    "server": "URL",
-    "control": "SOURCE",
+    "lengths": "N,N",
     "fields": "PART=FIELD",
 }
 
 
-def _parameter(name: str, settings: type[BaseModel]) -> inspect.Parameter:
+def _parameter(name: str, settings: type[BaseModel], show_default: bool) -> inspect.Parameter:
     field = settings.model_fields[name]
     kind: Any = field.annotation if field.annotation in (bool, int, float) else str
-    if field.annotation == tuple[str, ...] or name == "fields":
+    if get_origin(field.annotation) in (tuple, dict) or name == "lengths":  # or a repeat would silently replace
         kind = list[str]
     names, default = flag(name), field.default
     if default is True:
@@ -50,10 +46,10 @@ def _parameter(name: str, settings: type[BaseModel]) -> inspect.Parameter:
     extra: Any = field.json_schema_extra
     option = typer.Option(
         names,
-        help=f"{field.description}{f' Default: {shown}.' if shown else ''}",
+        help=f"{field.description}{f' Default: {shown}.' if shown and show_default else ''}",
         metavar=_METAVARS.get(name, {int: "N", float: "N", bool: " "}.get(kind, "NAME")),
         show_default=False,
-        rich_help_panel=extra and _PANELS[extra["stage"]],
+        rich_help_panel=_PANELS[extra["stage"]] if extra and name != "preset" else None,
     )
     # None means "not given", so that the config file and the preset can show through.
     return inspect.Parameter(
@@ -61,12 +57,14 @@ def _parameter(name: str, settings: type[BaseModel]) -> inspect.Parameter:
     )
 
 
-def with_settings(names: Iterable[str], settings: type[BaseModel] = Settings) -> Callable[[F], F]:
+def with_settings(
+    names: Iterable[str], settings: type[BaseModel] = Settings, show_defaults: bool = True
+) -> Callable[[F], F]:
     """Give a command that takes `**settings` a flag for each of these."""
 
     def decorate(command: F) -> F:
         own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
-        parameters = [*own, *(_parameter(name, settings) for name in names)]
+        parameters = [*own, *(_parameter(name, settings, show_defaults) for name in names)]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command

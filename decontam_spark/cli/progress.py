@@ -33,9 +33,11 @@ class TerminalProgress:
             self._bar.start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
         if self._live:
             self._bar.stop()
+        if kind is KeyboardInterrupt:
+            say("Interrupted. Repeat the command to resume.", "yellow", stderr=True)
 
     def _amount(self, count: float) -> str:
         return decimal(int(count)) if self._unit == "bytes" else f"{count:,.{int(count % 1 > 0)}f} {self._unit}"
@@ -46,7 +48,7 @@ class TerminalProgress:
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task(name, total=total or None, pace="")
         if not self._live:
-            say(f"{name} {self._amount(total)}" if total else name, stderr=True)
+            say(f"{name} {self._amount(total)}{' of files' * (unit == 'bytes')}" if total else name, stderr=True)
 
     def advance(self, done: int) -> None:
         now, done = time.monotonic(), min(done, self._total)

@@ -45,8 +45,7 @@ def rescore(
     results: Annotated[
         list[str],
         typer.Argument(
-            help="lm-evaluation-harness --log_samples files or folders, or tables of id and score.",
-            metavar="RESULTS...",
+            help="lm-evaluation-harness --log_samples files or folders, or tables of id and score.", metavar="RESULTS"
         ),
     ],
     benchmark: Annotated[str | None, typer.Option(help="Needed if the results fit several.", metavar="NAME")] = None,
@@ -60,7 +59,9 @@ def rescore(
         float | None,
         typer.Option(help="The share of words from which llama3 calls an item dirty. Default: 0.5.", metavar="SHARE"),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every id that was left out.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar=" ", help="Print JSON, with every id that was left out.")
+    ] = False,
     **given: Any,
 ) -> None:
     """Score a trained model on the clean and the dirty items, from its per-item results."""

@@ -66,7 +66,7 @@ def review(
     limit: Annotated[int, typer.Option(help="Show at most this many. 0: no limit.", min=0, metavar="N")] = 20,
     **given: Any,
 ) -> None:
-    """Show a sample of the matches, weakest first, each beside its benchmark item."""
+    """Show a sample of the matches, each beside its benchmark item: leaks first, and of those the weakest."""
     from decontam_spark.pipeline.finished import open_output
     from decontam_spark.report.excerpts import DECISIONS, weakest_first
 
@@ -85,9 +85,9 @@ def review(
         and decision in (None, sample.decision)
         and min_score <= sample.score <= max_score
     ]
-    shown = chosen[: limit or None]
+    shown = sorted(chosen, key=lambda sample: sample.decision != "leak")[: limit or None]
     for sample in shown:
         _show(sample)
     more = " --limit 0 shows the rest." * (len(shown) < len(chosen))
     say(f"Showed {len(shown):,} of {len(chosen):,} that fit, from a sample of {len(report.samples):,} matches.{more}")
-    say(f"Every match is in {finished.output.uri('evidence/matches')}")
+    say(f"The sample has only a few for each item. Every match is in {finished.output.uri('evidence/matches')}")

@@ -42,10 +42,12 @@ def scan(config: Config = None, **given: Any) -> None:
     _clean("scan", load_settings(config, **given))
 
 
-@with_settings([*setting_names("decide"), *_SPARK, "max_bad_rows", "allow_removals", "lease_seconds"])
+@with_settings(
+    [*setting_names("decide"), *_SPARK, "max_bad_rows", "allow_removals", "lease_seconds"], show_defaults=False
+)
 def apply(
     output: Output,
-    preview: Annotated[bool, typer.Option("--preview", help="Only say what would be removed.")] = False,
+    preview: Annotated[bool, typer.Option("--preview", metavar=" ", help="Only say what would be removed.")] = False,
     config: Config = None,
     **given: Any,
 ) -> None:

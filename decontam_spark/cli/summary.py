@@ -25,18 +25,21 @@ def _show_preview(report: Report) -> None:
 
 def show_summary(result: Result, published: bool = True) -> None:
     report = result.report
-    documents, text = report.documents, report.text
+    documents, text, settings = report.documents, report.text, report.settings
+    tagged = settings["action"] == "tag"
     rows: list[tuple[str, object]] = [
+        ("Matchers", ", ".join(settings["matchers"])),
+        ("Column scanned", ", ".join(settings["text_column"])),
         ("Documents in", documents.read),
         ("  unchanged", documents.unchanged),
-        *([("    of which tagged", documents.tagged)] if report.settings["action"] == "tag" else []),
+        *([("    of which tagged", documents.tagged)] if tagged else []),
         ("  cut", documents.cut),
         ("  dropped", documents.dropped),
         *([("  set aside", documents.set_aside)] if documents.set_aside else []),
         *([("Rows out", documents.written)] if report.has_data else []),
         ("Text in", decimal(text.bytes_read)),
         ("Text removed", f"{decimal(text.bytes_removed)} ({text.bytes_removed / max(1, text.bytes_read):.2%})"),
-        ("N-grams ignored as boilerplate", report.boilerplate_ngrams),
+        ("Matches spared as boilerplate", sum(each.spared for each in report.benchmarks)),
     ]
     if not report.has_data:
         say("No data is written. Cuts are estimates.\n")
@@ -59,11 +62,15 @@ def show_summary(result: Result, published: bool = True) -> None:
         _show_preview(report)
     if not published:
         return
+    if documents.pieces > documents.cut and not settings["id_column"]:
+        say("The pieces of a cut document repeat its other columns. --id-column gives each piece an id of its own.")
     work = report.work
     if result.up_to_date:
         say("Nothing has changed since the last run.")
     else:
         done = f"Scanned {work.parts_scanned:,} and wrote {work.parts_written:,} of {work.parts:,} files"
-        say(f"{done} in {work.seconds} s.")
-    say(f"Clean data: {result.data}" if report.has_data else f"Next:       decontam apply {shlex.quote(result.output)}")
+        rest = "; the rest was done before" * (work.parts_scanned < work.parts)
+        say(f"{done} in {work.seconds} s{rest}.")
+    data = "Tagged data, leaks and all" if tagged else "Clean data"
+    say(f"{data}: {result.data}" if report.has_data else f"Next:       decontam apply {shlex.quote(result.output)}")
     say(f"Report:     {result.output}/report.html")

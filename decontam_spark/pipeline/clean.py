@@ -13,7 +13,7 @@ from decontam_spark.matchers.index import Index
 from decontam_spark.pipeline.finished import Finished
 from decontam_spark.pipeline.indexing import Wanted, warn_of_unprotected, with_index_settings
 from decontam_spark.pipeline.passes import rewrite_pass, scan_pass
-from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index
+from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index, warn_of_two_schemas
 from decontam_spark.records import Progress
 from decontam_spark.report.build import build_report
 from decontam_spark.report.card import render_card
@@ -62,6 +62,7 @@ def _work(plan: Plan, published: Published, began: float, warn: Warnings, sessio
             warn_of_unprotected(index, warn)
             cluster = start_cluster(context, index, progress.advance)
             scanned = scan_pass(plan, cluster, progress)
+            warn_of_two_schemas(scanned.plan, warn)
             tally = rewrite_pass(scanned, cluster, index, published, progress)
     tables = evidence.summary_tables(scanned.counts, scanned.seen, tally, index, settings)
     work = Work(

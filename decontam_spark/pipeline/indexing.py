@@ -47,6 +47,8 @@ def find_wanted(storage: Storage, settings: Settings, warn: Warn) -> tuple[Wante
 
 
 def warn_of_unprotected(index: Index, warn: Warn) -> None:
+    if "ngram" not in (matchers := index.header.settings["matchers"]):
+        warn(f"Without ngram, short items and exact quotations go unseen. Use --matchers ngram,{','.join(matchers)}.")
     unprotected = index.unprotected()
     for info in index.header.benchmarks:
         if reasons := unprotected[info.name]:

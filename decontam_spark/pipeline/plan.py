@@ -60,8 +60,6 @@ def fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, wa
     for file, schema in schemas:
         if not is_json(file):
             check_columns(schema, settings, file.uri)
-    if len({is_json(part.file) for part in parts}) > 1 and settings.output_format == "parquet":
-        warn("The corpus has both Parquet and JSON shards, whose outputs may not have one schema.")
     # A JSON field may first appear on any line, so the rest is checked after the scan.
     if not any(kind_of(schema, name) is not None for _, schema in schemas for name in settings.text_column):
         raise no_such_column(schemas[0][1], "--text-column", settings.text_column[0], schemas[0][0].uri)
@@ -101,6 +99,17 @@ def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
         checked = checked.model_copy(update={"source_column": None})
     check_columns(arrow_schema(shape), checked, "The corpus")
     return replace(plan, job=replace(plan.job, shape=shape))
+
+
+def warn_of_two_schemas(plan: Plan, warn: Warn) -> None:
+    """JSON shards are brought to one schema, but other shards keep their own."""
+    job = plan.job
+    other = next((part.file for part in plan.parts if not is_json(part.file)), None)
+    if job.shape and other and job.settings.output_format == "parquet":
+        schemas = arrow_schema(job.shape), format_of(other).schema(job.output.storage, other)
+        ours, theirs = ({(field.name, field.type) for field in schema} for schema in schemas)
+        if names := ", ".join(sorted({name for name, _ in ours ^ theirs})):
+            warn(f"The output has two schemas, since the JSON shards and {other.uri} differ in: {names}.")
 
 
 def obtain_index(plan: Plan) -> Index:

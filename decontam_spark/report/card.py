@@ -4,15 +4,17 @@ import re
 
 from rich.filesize import decimal
 
+from decontam_spark.config import flag
 from decontam_spark.escapes import visible
 from decontam_spark.report.html import share
 from decontam_spark.report.model import Report
 
+_SHOWN_SETTINGS = ("preset", "matchers", "action", "ngram", "max_docs", "window", "min_piece", "unit")
 # Without this, `datasets` would guess splits from words such as "test" in paths, and take evidence/ for data.
 _FRONT_MATTER = """\
 ---
 tags:
-- decontaminated
+- {tag}
 configs:
 - config_name: default
   data_files:
@@ -38,12 +40,15 @@ def render_card(report: Report) -> str:
     documents, text, extension = report.documents, report.text, report.settings["output_format"]
     counts = [documents.read, documents.unchanged, documents.cut, documents.dropped, documents.set_aside]
     rows_out = f"{documents.written:,}" if report.has_data else "none yet"
+    kind = "contamination-tagged" if report.settings["action"] == "tag" else "decontaminated"
+    settings = report.settings | {"matchers": ",".join(report.settings["matchers"])}
+    flags = " ".join(f"{flag(name)} {settings[name]}" for name in _SHOWN_SETTINGS)
     lines = [
-        _FRONT_MATTER.format(extension=extension),
-        "# Decontaminated corpus",
+        _FRONT_MATTER.format(tag=kind, extension=extension),
+        f"# {kind.capitalize()} corpus",
         "",
         _summary(report),
-        f"Made by decontam-spark {report.version} at {report.created}.",
+        f"Made by decontam-spark {report.version} at {report.created}, with `{flags}`.",
         "",
         "| Rows in | Unchanged | Cut | Dropped | Set aside | Rows out |",
         "|--:|--:|--:|--:|--:|--:|",

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 
 from decontam_spark.errors import DecontamError, InputError, one_line
+from decontam_spark.spark.interrupts import interrupt_deferred, quiet_interrupts
 from decontam_spark.spark.java import java_environment
 
 
@@ -100,9 +101,8 @@ def spark_context(master: str | None, session: Any = None) -> Iterator[SparkCont
     if borrowed is not None:
         yield borrowed
         return
-    with without_pandas_warning():
-        context = _start(master)
-        try:
-            yield context
-        finally:
-            context.stop()
+    with without_pandas_warning(), quiet_interrupts(), ExitStack() as stack:
+        with interrupt_deferred():
+            context = _start(master)
+            stack.callback(context.stop)
+        yield context

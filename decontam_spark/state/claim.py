@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from decontam_spark.config import Settings, flag
+from decontam_spark.config import Settings, flag, setting_names
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
 from decontam_spark.state.layout import RUN, Output, Stored
@@ -42,25 +42,27 @@ def require_no_strangers(output: Output, sizes: Collection[str], manifest: Manif
             raise InputError(f"{output.uri(name)} was not written by decontam, nor scanned. Move it out of data/.")
 
 
-def _changes(stored: StoredSettings, settings: Settings, may_decide_anew: bool) -> list[str]:
+def _changes(stored: StoredSettings, settings: Settings, may_decide_anew: bool) -> dict[str, str]:
     fixed = settings.of_stages("index", "scan") | ({} if may_decide_anew else settings.of_stages("decide"))
     before = Settings().model_dump(mode="json") | stored.settings
-    return [
-        f"{flag(name)} was {json.dumps(before[name])}, now {json.dumps(value)}"
+    return {
+        name: f"{flag(name)} was {json.dumps(before[name])}, now {json.dumps(value)}"
         for name, value in fixed.items()
         if before[name] != value
-    ]
+    }
 
 
 def claim(output: Output, lease: Lease, settings: Settings, may_decide_anew: bool) -> Manifest:
     """Record the settings, and return what earlier runs left that this one may build on."""
     stored = output.load(SETTINGS, StoredSettings)
     manifest = output.load(MANIFEST, Manifest) or Manifest()
-    changes = _changes(stored, settings, may_decide_anew) if stored else []
+    changes = _changes(stored, settings, may_decide_anew) if stored else {}
     if changes and not settings.overwrite:
+        can_apply = manifest.run and changes.keys() <= set(setting_names("decide"))
+        cheaper = " `decontam apply` makes such a change without scanning again." if can_apply else ""
         raise InputError(
-            f"{output.root} was made with other settings: {'; '.join(changes)}. "
-            "Pass --overwrite to replace it, or choose another --output."
+            f"{output.root} was made with other settings: {'; '.join(changes.values())}. "
+            f"Pass --overwrite to replace it, or choose another --output.{cheaper}"
         )
     if stored and settings.overwrite and (changes or not stored.overwriting):
         manifest = manifest.distrusted()
