@@ -9,6 +9,7 @@ import functools
 import json
 import logging
 import multiprocessing
+import os
 import re
 import shutil
 import subprocess
@@ -100,6 +101,12 @@ def jobs(bench: Bench) -> Iterator[Row]:
 
         return job
 
+    def tidy() -> None:
+        """Or the kernel would write one job's files to disk during the next."""
+        for output in (bench.folder / "out").iterdir():
+            shutil.rmtree(output)
+        os.sync()
+
     def copy(folders: Sequence[Path], output: Path) -> None:
         shards = [shard for folder in folders for shard in folder.iterdir()]
         list(pool.map(copy_shard, shards, [Path(tempfile.mkdtemp(dir=output)) for _ in shards]))
@@ -117,7 +124,7 @@ def jobs(bench: Bench) -> Iterator[Row]:
             for work in works:
                 timed(work, folders[:1])()
             runs = [timed(work, some) for work in works for some in (folders[:1], folders)]
-            seconds = median_seconds(*runs, rounds=3, clock=time.perf_counter, warm_up=False)
+            seconds = median_seconds(*runs, rounds=5, clock=time.perf_counter, warm_up=False, tidy=tidy)
             plain, *ours = (eight - one for one, eight in zip(seconds[::2], seconds[1::2], strict=True))
             for (matchers, target), taken in zip(targets.items(), ours, strict=True):
                 name = f"Whole job from {ending}, `{matchers}`, against a plain copy"

@@ -17,12 +17,17 @@ from decontam_spark.pipeline.precompile import work_alone
 
 
 def median_seconds(
-    *jobs: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time, warm_up: bool = True
+    *jobs: Callable[[], object],
+    rounds: int = 11,
+    clock: Callable[[], float] = time.process_time,
+    warm_up: bool = True,
+    tidy: Callable[[], object] = lambda: None,
 ) -> list[float]:
-    """The jobs take turns, so that a slow minute slows them all."""
+    """The jobs take turns, so that a slow minute slows them all. `tidy` runs before each, off the clock."""
     seconds: list[list[float]] = [[] for _ in jobs]
     for _ in range(rounds + warm_up):
         for job, times in zip(jobs, seconds, strict=True):
+            tidy()
             began = clock()
             job()
             times.append(clock() - began)
