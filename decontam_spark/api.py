@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from decontam_spark.config import Location, load_settings
+from decontam_spark.config import Location, load_settings, require_usable
 from decontam_spark.pipeline.clean import Result, clean
 from decontam_spark.pipeline.finished import open_output
-from decontam_spark.pipeline.indexing import index_in_memory
+from decontam_spark.pipeline.indexing import IN_MEMORY, index_in_memory
 from decontam_spark.pipeline.verify import Verification, verify_output
 from decontam_spark.spark.frames import DataFrame, check_frame, clean_frame
 
@@ -46,6 +46,7 @@ def run(
 
 def verify(output: Location, *, spark: Any = None, **settings: Any) -> Verification:
     """Scan an output's data again and check its row counts, as `decontam verify` does. See the result's `ok`."""
+    require_usable(settings, ("master", "partitions", "s3_endpoint"), "verify(), which uses the run's own index,")
     finished = open_output(os.fspath(output), settings.get("s3_endpoint"))
     return verify_output(finished, finished.settings(**settings), _LoggedProgress(), spark)
 
@@ -57,10 +58,11 @@ def decontaminate(
     config: Location | None = None,
     **settings: Any,
 ) -> DataFrame:
-    """The cleaned rows of a Spark DataFrame, in its own session. Settings are those of `run`.
+    """The cleaned rows of a Spark DataFrame, in its own session. It takes `run`'s columns, matching and cutting.
 
     `df` is evaluated now and checkpointed, so later changes to its source have no effect. No evidence is
     written: `action="tag"` shows what would be cut.
     """
+    require_usable(settings, {*IN_MEMORY, "text_column", "id_column"}, "decontaminate()")
     chosen = check_frame(df, load_settings(config, benchmark=benchmark, **settings), _log.warning)
     return clean_frame(df, *index_in_memory(chosen, _log.warning))

@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -22,7 +22,7 @@ LIST_MARK = "[]"  # ends the name of a text column that holds lists
 
 _PLAIN = {"markup": False, "whole_items": False, "spare_generic": False, "measures": False}
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
+    "default": dict.fromkeys(_PLAIN, True),
     "classic": _PLAIN,
     "gpt3": {**_PLAIN, "unit": "characters", "max_pieces": 10},
 }
@@ -180,8 +180,20 @@ class Settings(BaseModel):
     def threshold(self, matcher: str) -> float:
         return float(getattr(self, f"{matcher}_threshold", 0))
 
+    @property
+    def idle(self) -> set[str]:
+        """The settings of the matchers that are not in use. Each begins with its matcher's name."""
+        unused = tuple(f"{name}_" for name in get_args(MatcherName) if name not in self.matchers)
+        return {name for name in type(self).model_fields if name.startswith(unused)}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those that were asked for, directly or through a preset."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
     def of_stages(self, *stages: Stage) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(setting_names(*stages)))
+        """Without the idle ones, so that a later release can change their defaults and make no output stale."""
+        return self.model_dump(mode="json", include=set(setting_names(*stages)) - self.idle)
 
 
 def setting_names(*stages: Stage) -> list[str]:
@@ -219,6 +231,18 @@ def explain_invalid(error: ValidationError, settings: type[BaseModel] = Settings
     return f"{flag(name)} cannot be {problem['input']!r}. {rule}."
 
 
+def require_usable(given: Iterable[str], usable: Collection[str], user: str) -> None:
+    for name in given:
+        if name in Settings.model_fields and name not in usable:
+            raise InputError(f"{user} has no use for the setting {name!r}. Leave it out.")
+
+
+def stored_settings(values: Mapping[str, Any], where: str) -> Settings:
+    if unknown := values.keys() - Settings.model_fields.keys():
+        raise InputError(f"{where} has the setting {min(unknown)!r} of a newer decontam-spark. Upgrade this one.")
+    return load_settings(**values)
+
+
 def load_settings(config: Location | None = None, /, **given: Any) -> Settings:
     """Combine the preset, a TOML file and keyword settings; each overrides the one before."""
     layers: list[Mapping[str, Any]] = [_read_config(config) if config else {}, given]
@@ -227,7 +251,7 @@ def load_settings(config: Location | None = None, /, **given: Any) -> Settings:
     if not isinstance(preset, str) or preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose one of: {', '.join(PRESETS)}.")
     try:
-        settings = Settings(**PRESETS[preset] | values)
+        settings = Settings(**(PRESETS[preset] if "preset" in values else {}) | values)
     except ValidationError as error:
         raise InputError(explain_invalid(error)) from None
     if "semantic" in settings.matchers and "ngram" not in settings.matchers:

@@ -68,5 +68,6 @@ def test_the_command_starts_its_own_quiet_spark_even_with_no_java_on_the_path(ex
         [*command, "--output", tmp_path / "out"], env=environment | {"PATH": str(tools)}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "WARN" not in (done.stdout + done.stderr).upper()
+    (only,) = (line for line in (done.stdout + done.stderr).splitlines() if "WARN" in line.upper())
+    assert only.startswith("warning: Rows with no text")  # ours, of the corpus's null; none is Spark's
     assert rows_by_file(tmp_path / "out") == rows_by_file(expected)

@@ -67,8 +67,7 @@ def read_sentences(sources: Sequence[str], longest: int, options: Options, warn:
     sentences: list[str] = []
     for source in sources:
         listing = expand(storage, source)
-        names = {file.uri: listing.name(file).removesuffix(".md") for file in listing.files}  # here Markdown is data
-        uris = sorted(uri for uri, name in names.items() if listing.is_file or not is_companion(name))
+        uris = [file.uri for file in listing.files if listing.is_file or not is_companion(listing.name(file))]
         text = " ".join(word for uri in uris for word in _text_of(storage.read(uri) or b"", uri, warn).split())
         if not text:
             raise InputError(f"There is no text at {source}. Give --haystack text files, or rows with a field `text`.")

@@ -81,6 +81,7 @@ def verify(output: Output, **given: Any) -> None:
         say(f"Leaks remain in {found.leaking_rows:,} of {found.rows:,} rows.{tagged}", "red")
         raise typer.Exit(3)
     if found.problems:
-        say(f"No leak in {found.rows:,} rows, but the data is not as it was written. Repeat the run to mend it.", "red")
+        remedy = "Delete any file named above from data/, then repeat the run."
+        say(f"No leak in {found.rows:,} rows, but the data is not as it was written. {remedy}", "red")
         raise typer.Exit(1)
     say(f"Verified: no leak in {found.rows:,} rows, and every row is accounted for.", "green")

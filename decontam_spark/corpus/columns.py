@@ -118,6 +118,13 @@ def resolve_columns(schema: pa.Schema, settings: Settings, warn: Warn) -> Settin
     return settings.model_copy(update={"text_column": columns})
 
 
+def unscanned_texts(schema: pa.Schema, settings: Settings) -> set[str]:
+    """The columns that are not scanned although, by their names and types, they may hold training text."""
+    named = {path_of(column, schema.names)[0] for column in settings.text_column}
+    usual = {"text", "content", "completion", "solution", "chosen", "rejected", *_CHAT_COLUMNS, *_INSTRUCTION_COLUMNS}
+    return {field.name for field in schema if is_text(field.type) or _is_list(field.type)} & usual - named
+
+
 def _names(fields: Any, above: str = "") -> list[str]:
     return [
         name

@@ -76,6 +76,11 @@ def _distinct_names(shards: Sequence[tuple[FileInfo, str]]) -> list[str]:
     return names
 
 
+def _unhidden(name: str) -> str:
+    """Spark and pyarrow would pass over a file in `data/_staging/` without a word."""
+    return "/".join(f"in{segment}" if is_hidden(segment) else segment for segment in name.split("/"))
+
+
 def _parts_of(storage: Storage, file: FileInfo, shard: str, name: str, most_bytes: float) -> list[Part]:
     ranges = format_of(file).split(storage, file, most_bytes) if file.size > most_bytes else []
     if len(ranges) < 2:
@@ -100,7 +105,8 @@ def find_parts(storage: Storage, settings: Settings, warn: Warn) -> list[Part]:
 
     def plan(file: FileInfo, shard: str) -> list[Part]:
         stem = _stem(shard) or ""
-        return _parts_of(storage, file, shard, stem if stem and stems[stem.lower()] == 1 else shard, most_bytes)
+        name = stem if stem and stems[stem.lower()] == 1 else shard
+        return _parts_of(storage, file, shard, _unhidden(name), most_bytes)
 
     named = [(file, shard) for (file, _), shard in zip(found.values(), shards, strict=True)]
     parts = [part for file, shard in named if file.size <= most_bytes for part in plan(file, shard)]

@@ -3,7 +3,7 @@
 import importlib
 import unicodedata
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +36,8 @@ def index_header(benchmarks: Sequence[Benchmark], settings: Settings) -> Header:
     # A matcher that rests on something beside its settings, such as a model's files, has an `identity`.
     outside = [getattr(matcher(name), "identity", lambda _: None)(settings) for name in settings.matchers]
     identity = fingerprint(FORMAT, RULES, NORMALISATION, unicode, options, contents, outside)
-    return Header(id=identity, normalisation=NORMALISATION, unicode=unicode, settings=options, benchmarks=infos)
+    versions: dict[str, Any] = {"rules": RULES, "normalisation": NORMALISATION, "unicode": unicode}
+    return Header(id=identity, **versions, preset=settings.preset, settings=options, benchmarks=infos)
 
 
 def _unprotected(material: Material, grams: Grams, anchored: Array, settings: Settings) -> list[str | None]:

@@ -42,8 +42,10 @@ ITEMS = pa.schema(
 class Header(BaseModel, frozen=True):
     format: int = FORMAT
     id: str  # a fingerprint of the items and of everything below
+    rules: int  # see build.RULES
     normalisation: int
     unicode: str
+    preset: str  # not part of the id, since `settings` has its effect on the index
     settings: dict[str, Any]
     benchmarks: list[BenchmarkInfo]
     has_text: bool = True

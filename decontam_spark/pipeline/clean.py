@@ -11,9 +11,9 @@ from decontam_spark.config import Settings
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Index
 from decontam_spark.pipeline.finished import Finished
-from decontam_spark.pipeline.indexing import Wanted, warn_of_unprotected, with_index_settings
+from decontam_spark.pipeline.indexing import Wanted, warn_of_gaps, with_index_settings
 from decontam_spark.pipeline.passes import rewrite_pass, scan_pass
-from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index, warn_of_two_schemas
+from decontam_spark.pipeline.plan import Plan, Warnings, make_plan, obtain_index, warn_of_columns
 from decontam_spark.records import Progress
 from decontam_spark.report.build import build_report
 from decontam_spark.report.card import render_card
@@ -59,11 +59,16 @@ def _work(plan: Plan, published: Published, began: float, warn: Warnings, sessio
         building = background.submit(obtain_index, plan)
         with spark_context(settings.master, session) as context:
             index: Index = building.result()
-            warn_of_unprotected(index, warn)
+            warn_of_gaps(index, settings, warn)
             cluster = start_cluster(context, index, progress.advance)
             scanned = scan_pass(plan, cluster, progress)
-            warn_of_two_schemas(scanned.plan, warn)
+            warn_of_columns(scanned.plan, warn)
             tally = rewrite_pass(scanned, cluster, index, published, progress)
+    if empty := tally.totals["empty"]:
+        warn(
+            f"Rows with no text in {', '.join(settings.text_column)}, which are kept as they are: {empty:,}. "
+            "If their text is in another column, add it to --text-column."
+        )
     tables = evidence.summary_tables(scanned.counts, scanned.seen, tally, index, settings)
     work = Work(
         shards=len({part.file.uri for part in plan.parts}),
@@ -113,6 +118,8 @@ def clean(
         complete = len(published) == len(old.files) and (SUCCESS in sizes or not plan.job.writes_data)
         current = complete and old.run == plan.identity and not output.keys("staging").keys() & old.digests
         if current and (report := output.load(REPORT, Report)) and report.documents.set_aside <= settings.max_bad_rows:
+            if command != "preview":  # the same shards may have been named in another way
+                record_settings(output, settings)
             return Result(output.root, report, up_to_date=True)
 
         worked = _work(plan, published, began, warn, session)

@@ -5,13 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from decontam_spark.benchmarks.sources import load_benchmarks
-from decontam_spark.config import Settings, flag, load_settings
+from decontam_spark.config import Settings, flag, setting_names, stored_settings
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.build import build_index, index_header, without_text
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
 from decontam_spark.records import Warn
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.text.alphabet import NORMALISATION
+
+# The settings that have an effect where there are no files to read or write.
+IN_MEMORY = frozenset(
+    {"index", "fields", "preset", "semantic_vectors", "s3_endpoint", *setting_names("index", "decide")}
+    - {"output_format"}
+)
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,8 @@ def with_index_settings(settings: Settings, header: Header, where: str) -> Setti
     """An index searched with other settings than its own would silently find nothing."""
     if header.normalisation != NORMALISATION:
         raise InputError(f"{where} was built with other rules for tokens than this version's. Build it again.")
-    built = load_settings(**header.settings)
-    for name, value in settings.of_stages("index").items():
+    built = stored_settings(header.settings, where)
+    for name, value in settings.model_dump(mode="json", include=set(header.settings)).items():
         if name in settings.model_fields_set and getattr(built, name) != getattr(settings, name):
             raise InputError(
                 f"{where} was built with {flag(name)} {json.dumps(header.settings.get(name))}, "
@@ -42,13 +48,23 @@ def find_wanted(storage: Storage, settings: Settings, warn: Warn) -> tuple[Wante
         return Wanted(index_header(benchmarks, settings), lambda: build_index(benchmarks, settings)), settings
     if settings.benchmark:
         raise InputError("Both --index and --benchmark were given. Build one index that has all the benchmarks.")
+    if settings.fields:
+        raise InputError("--fields cannot change an index. Give it to `decontam index`.")
     index = load_index(storage, canonical(settings.index))
+    if "preset" not in settings.given:
+        settings = stored_settings({"preset": index.header.preset} | index.header.settings, settings.index).model_copy(
+            update=settings.given
+        )
     return Wanted(index.header, lambda: index), with_index_settings(settings, index.header, settings.index)
 
 
-def warn_of_unprotected(index: Index, warn: Warn) -> None:
-    if "ngram" not in (matchers := index.header.settings["matchers"]):
-        warn(f"Without ngram, short items and exact quotations go unseen. Use --matchers ngram,{','.join(matchers)}.")
+def warn_of_gaps(index: Index, settings: Settings, warn: Warn) -> None:
+    """What a user may believe is looked for, and is not."""
+    matchers = ",".join(settings.matchers)
+    if "ngram" not in settings.matchers:
+        warn(f"Without ngram, short items and exact quotations go unseen. Use --matchers ngram,{matchers}.")
+    for name in sorted(settings.idle & settings.model_dump(exclude_defaults=True).keys()):
+        warn(f"{flag(name)} has no effect, since the matchers are only {matchers}.")
     unprotected = index.unprotected()
     for info in index.header.benchmarks:
         if reasons := unprotected[info.name]:
@@ -60,7 +76,7 @@ def index_in_memory(settings: Settings, warn: Warn) -> tuple[Index, Settings]:
     """For callers that have no output to keep it in."""
     wanted, settings = find_wanted(Storage.from_environment(settings.s3_endpoint), settings, warn)
     index = wanted.make()
-    warn_of_unprotected(index, warn)
+    warn_of_gaps(index, settings, warn)
     return index, settings
 
 

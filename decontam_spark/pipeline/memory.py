@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from decontam_spark.config import Location, load_settings
+from decontam_spark.config import Location, load_settings, require_usable
 from decontam_spark.corpus.part import Batch
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.pipeline.indexing import index_in_memory
+from decontam_spark.pipeline.indexing import IN_MEMORY, index_in_memory
 from decontam_spark.stages.batches import add_counts
 from decontam_spark.stages.count import Boilerplate
 from decontam_spark.stages.decide import Leak, decide_all
@@ -36,11 +36,12 @@ class Cleaned:
 
 
 class Decontaminator:
-    """Cleans strings against some benchmarks. Settings are those of `run`."""
+    """Cleans strings against some benchmarks. It takes `run`'s settings for matching and cutting."""
 
     def __init__(
         self, benchmark: Location | Sequence[Location] | None = None, *, config: Location | None = None, **settings: Any
     ) -> None:
+        require_usable(settings, IN_MEMORY, "Decontaminator")
         chosen = load_settings(config, benchmark=benchmark, **settings | {"text_column": "text"})
         self._index, self._settings = index_in_memory(chosen.model_copy(update={"id_column": None}), _log.warning)
 
@@ -49,6 +50,8 @@ class Decontaminator:
         if isinstance(texts, str):
             raise InputError("clean() takes several texts. For one, pass [text].")
         strings = list(texts)
+        if other := next((type(text) for text in strings if not isinstance(text, str | None)), None):
+            raise InputError(f"clean() takes strings, not {other.__name__}. Decode or convert them first.")
         try:
             rows = pa.record_batch({"text": pa.array(strings, pa.large_string())})
         except (pa.ArrowException, UnicodeError) as error:

@@ -4,8 +4,17 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
+import pyarrow as pa
+
 from decontam_spark.config import LIST_MARK, Settings
-from decontam_spark.corpus.columns import check_columns, folder_value, kind_of, no_such_column, resolve_columns
+from decontam_spark.corpus.columns import (
+    check_columns,
+    folder_value,
+    kind_of,
+    no_such_column,
+    resolve_columns,
+    unscanned_texts,
+)
 from decontam_spark.corpus.formats import format_of, is_json
 from decontam_spark.corpus.part import Part
 from decontam_spark.corpus.shapes import arrow_schema, shape_at
@@ -13,7 +22,7 @@ from decontam_spark.corpus.shards import find_parts
 from decontam_spark.errors import InputError
 from decontam_spark.matchers.index import Header, Index, load_index, write_index
 from decontam_spark.pipeline.indexing import Wanted, find_wanted
-from decontam_spark.records import Progress, Warn, fingerprint
+from decontam_spark.records import FileInfo, Progress, Warn, fingerprint
 from decontam_spark.stages.job import Job
 from decontam_spark.state.claim import require_ours_or_empty
 from decontam_spark.state.layout import Output
@@ -50,13 +59,17 @@ class Warnings:
         self.progress.warn(message)
 
 
-def fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warn) -> Settings:
+def _some_schemas(storage: Storage, parts: list[Part]) -> list[tuple[FileInfo, pa.Schema]]:
     sample = [part.file for part in parts[:: 1 + len(parts) // _SHARDS_CHECKED_EARLY]]
     schemas = [(file, format_of(file).schema(storage, file)) for file in sample]
-    schemas = [(file, schema) for file, schema in schemas if len(schema)]  # JSON without one readable row says nothing
-    if not schemas:
+    return [(file, schema) for file, schema in schemas if len(schema)]  # JSON without one readable row says nothing
+
+
+def fitted_to_corpus(storage: Storage, parts: list[Part], settings: Settings, warn: Warn) -> Settings:
+    if not (schemas := _some_schemas(storage, parts)):
         return settings
-    settings = resolve_columns(schemas[0][1], settings, warn)
+    with_text = (schema for _, schema in schemas if "text" in schema.names and "text_column" not in settings.given)
+    settings = resolve_columns(next(with_text, schemas[0][1]), settings, warn)
     for file, schema in schemas:
         if not is_json(file):
             check_columns(schema, settings, file.uri)
@@ -101,15 +114,18 @@ def with_shape(plan: Plan, shape: dict[str, Any]) -> Plan:
     return replace(plan, job=replace(plan.job, shape=shape))
 
 
-def warn_of_two_schemas(plan: Plan, warn: Warn) -> None:
-    """JSON shards are brought to one schema, but other shards keep their own."""
-    job = plan.job
-    other = next((part.file for part in plan.parts if not is_json(part.file)), None)
-    if job.shape and other and job.settings.output_format == "parquet":
-        schemas = arrow_schema(job.shape), format_of(other).schema(job.output.storage, other)
-        ours, theirs = ({(field.name, field.type) for field in schema} for schema in schemas)
+def warn_of_columns(plan: Plan, warn: Warn) -> None:
+    """Once the scan has seen every field of the JSON shards, which share one schema. Other shards keep their own."""
+    settings, of_json = plan.job.settings, arrow_schema(plan.job.shape or {})
+    others = _some_schemas(plan.job.output.storage, [part for part in plan.parts if not is_json(part.file)])
+    unscanned = unscanned_texts(of_json, settings).union(*(unscanned_texts(each, settings) for _, each in others))
+    if unscanned:
+        warn(f"Columns not scanned: {', '.join(sorted(unscanned))}. If you train on them, add them to --text-column.")
+    if len(of_json) and others and settings.output_format == "parquet":
+        file, schema = others[0]
+        ours, theirs = ({(field.name, field.type) for field in each} for each in (of_json, schema))
         if names := ", ".join(sorted({name for name, _ in ours ^ theirs})):
-            warn(f"The output has two schemas, since the JSON shards and {other.uri} differ in: {names}.")
+            warn(f"The output has two schemas, since the JSON shards and {file.uri} differ in: {names}.")
 
 
 def obtain_index(plan: Plan) -> Index:

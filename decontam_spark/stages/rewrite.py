@@ -139,7 +139,10 @@ def rewrite_part(
     tally = tally_matches(scan.matches, decisions, index)
     tally.samples = sample_matches(part.shard, scan.matches, decisions, index)
     tally.totals.update(
-        rows=scan.receipt.rows, text_bytes=scan.receipt.text_bytes, set_aside=len(scan.receipt.unreadable)
+        rows=scan.receipt.rows,
+        empty=scan.receipt.empty,
+        text_bytes=scan.receipt.text_bytes,
+        set_aside=len(scan.receipt.unreadable),
     )
 
     def keep(table: str, make: Callable[[], pa.Table], *contents: object) -> None:

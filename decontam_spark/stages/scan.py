@@ -58,6 +58,7 @@ MATCHES = pa.schema(
 
 class ScanReceipt(Stored):
     rows: int = 0
+    empty: int = 0  # rows without text
     text_bytes: int = 0
     unreadable: list[Unreadable] = []  # noqa: RUF012
     shape: dict[str, Any] | None = None  # of JSON rows
@@ -164,6 +165,7 @@ def scan_part(job: Job, index: Index, part: Part) -> Scan:
         receipt.unreadable += batch.unreadable
         require_within_budget(receipt.unreadable, part, settings)
         receipt.rows += len(batch.numbers) + len(batch.unreadable)
+        receipt.empty += int(np.count_nonzero(np.diff(batch.texts.offsets) == 0))
         receipt.text_bytes += int(batch.texts.offsets[-1] - batch.texts.offsets[0])
         receipt.shape = merge(receipt.shape, batch.shape)
         if len(found := scan_batch(batch, index, settings, notes)):

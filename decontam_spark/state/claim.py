@@ -1,6 +1,7 @@
 """Whether a run may write to an output, given what is there."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -37,7 +38,7 @@ def require_ours_or_empty(output: Output, marker: str = SETTINGS) -> None:
 def require_no_strangers(output: Output, sizes: Collection[str], manifest: Manifest) -> None:
     """A reader of data/ would take a stranger's rows for clean ones."""
     for name in sizes:
-        looks_like_data = ".parquet" in name.lower() or ".json" in name.lower()
+        looks_like_data = re.search(r"\.(parq|pq|json|ndjson|zst)", name.lower())
         if name.startswith("data/") and looks_like_data and name not in manifest.files and "/." not in name:
             raise InputError(f"{output.uri(name)} was not written by decontam, nor scanned. Move it out of data/.")
 
@@ -77,7 +78,9 @@ def record_settings(output: Output, settings: Settings, overwriting: bool = Fals
     values = settings.of_stages("place", "index", "scan", "decide")
     values |= {"preset": settings.preset, "split_mb": settings.split_mb, "max_bad_rows": settings.max_bad_rows}
     values["input"] = [canonical(location) for location in settings.input]  # `apply` may run in another folder
-    output.save(SETTINGS, StoredSettings(settings=values, overwriting=overwriting), indent=1)
+    record = StoredSettings(settings=values, overwriting=overwriting)
+    if output.load(SETTINGS, StoredSettings) != record:
+        output.save(SETTINGS, record, indent=1)
 
 
 def check_removals(

@@ -79,6 +79,8 @@ class LocalFiles:
     def move(self, source: str, target: str) -> None:
         Path(target).parent.mkdir(parents=True, exist_ok=True)
         _sync(source)  # or a power cut could leave the new name on an empty file
+        if os.path.isdir(target):  # left empty by an input folder that has become a file
+            os.rmdir(target)
         os.replace(source, target)
 
     def delete(self, uri: str) -> None:

@@ -8,7 +8,7 @@ from decontam_spark.records import FileInfo
 from decontam_spark.storage import Storage, canonical
 
 _WILD = re.compile(r"[*?\[]")
-_COMPANIONS = (".md", ".crc", ".md5", ".sha1", ".sha256", ".sha512", "sums", "sums.txt", ".metadata", ".lock")
+_COMPANIONS = (".crc", ".md5", ".sha1", ".sha256", ".sha512", "sums", "sums.txt", ".metadata", ".lock")
 _COMPANION_STEMS = (
     "readme",
     "license",
