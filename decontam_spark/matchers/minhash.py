@@ -23,7 +23,8 @@ from decontam_spark.records import Array
 from decontam_spark.specs import LOWEST_THRESHOLD, Matching
 from decontam_spark.text.alphabet import WORD
 from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, run_keys
-from decontam_spark.text.tokens import BASE, Tokenised, Tokens
+from decontam_spark.text.hashes import BASE
+from decontam_spark.text.tokens import Tokenised, Tokens
 
 _PERMUTATIONS = 128
 _LEAST_WORDS = 8

@@ -15,10 +15,11 @@ from decontam_spark.records import Array
 from decontam_spark.specs import Matching
 from decontam_spark.text.alphabet import END, WORD
 from decontam_spark.text.grams import LONGEST_RUN, GramTable, build_table, find_grams, gram_lengths, run_key, run_keys
+from decontam_spark.text.hashes import BASE
 from decontam_spark.text.native import collected, inlined, kernel
 from decontam_spark.text.rarity import running_bits
 from decontam_spark.text.sections import asks
-from decontam_spark.text.tokens import BASE, Tokens
+from decontam_spark.text.tokens import Tokens
 
 ANCHOR_WORDS = 3
 _LEAST_WORDS = 6  # of question and parts together; fewer are an everyday phrase

@@ -12,13 +12,14 @@ from decontam_spark.sources.joining import joined_texts
 from decontam_spark.sources.part import MOST_DOCUMENT_BYTES, NOT_UTF8, TOO_LARGE, Batch, Unreadable
 from decontam_spark.specs import Columns
 from decontam_spark.text.tokens import as_texts
+from decontam_spark.text.utf8 import is_utf8
 
 
 def batch_of(rows: pa.RecordBatch, numbers: Array, columns: Columns, known_valid: bool = False) -> Batch:
     strings = joined_texts(rows, columns) if columns.whole_rows else as_strings(values_of(rows, columns.text[0]))
     texts = as_texts(strings)
     bad = dict.fromkeys(np.flatnonzero(np.diff(texts.offsets) > MOST_DOCUMENT_BYTES).tolist(), TOO_LARGE)
-    if not known_valid and not is_valid(strings):
+    if not known_valid and not is_utf8(texts):
         bad |= {place: NOT_UTF8 for place in range(len(strings)) if not is_valid(strings[place : place + 1])}
     if not bad:
         return Batch(rows, numbers, texts)

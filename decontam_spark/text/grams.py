@@ -5,15 +5,17 @@ most positions away; whatever passes is confirmed by its 64-bit hash.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decontam_spark.errors import InputError
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, WEIGHTS, WORD
-from decontam_spark.text.native import collected, inlined, kernel, load, mix, pooled, prefetch
-from decontam_spark.text.tokens import BASE, Tokens
+from decontam_spark.text.hashes import BASE
+from decontam_spark.text.lanes import WIDTH, load_lanes, pick, store_lanes, zero_lanes
+from decontam_spark.text.native import collected, inlined, kernel, load, lowest_bit, mix, pooled, prefetch, store
+from decontam_spark.text.tokens import Tokens
 
 LONGEST_RUN = 512  # tokens; an n-gram of 100 words in the lightest script has 343
 _POWERS = np.array([pow(int(BASE), length, 1 << 64) for length in range(LONGEST_RUN + 1)], np.uint64)
@@ -23,7 +25,7 @@ _ONE, _SIX, _PLACE = np.uint64(1), np.uint64(6), np.uint64(63)
 _PROBE_WORDS = 8
 _LONG_RUN, MOST_HITS = 1 << 12, 10_000_000
 _NO_REPEATS = np.frombuffer(b"", np.uint8)
-_AHEAD = 24  # probes between asking for a filter word and using it
+_TILE = 256  # probes whose filter words are all asked for before the first is used, so that trips to memory overlap
 
 
 class GramTable(NamedTuple):
@@ -59,8 +61,8 @@ def gram_length(kinds: Array, start: int, words: int) -> int:
 
 
 @inlined
-def _bloom_bits(value: np.uint64) -> np.uint64:
-    value >>= _SIX  # the lowest bits of a polynomial hash are its weakest
+def _bloom_bits(value: Any) -> Any:
+    value = value >> _SIX  # the lowest bits of a polynomial hash are its weakest
     return _ONE << (value & _PLACE) | _ONE << (value >> _SIX & _PLACE) | _ONE << (value >> _SIX >> _SIX & _PLACE)
 
 
@@ -131,30 +133,47 @@ def _fill_bloom(prefix: Array, starts: Array, shape: Array, bloom: Array) -> Non
 
 
 @kernel
-def _next_passing(prefix: Array, bloom: Array, shift: np.uint64, width: int, stride: int, probe: int, last: int) -> int:
-    """The first probe from this one on that the filter lets through. Apart, so that its loop stays in registers."""
-    # A filter larger than the cache costs a trip to memory for each probe, unless it is asked for early.
-    fetch_until = last - _AHEAD * stride if len(bloom) > 1 << 16 else 0
-    while probe < fetch_until:
-        prefetch(bloom, run_hash(prefix, probe + _AHEAD * stride, width) >> shift)
-        if _may_hold(bloom, shift, run_hash(prefix, probe, width)):
-            return probe
-        probe += stride
-    while probe < last and not _may_hold(bloom, shift, run_hash(prefix, probe, width)):
-        probe += stride
-    return probe
+def _sift(prefix: Array, table: GramTable, first: int, count: int, scratch: Array) -> int:
+    """Of `count` probes from `first` on, list in `scratch[2]` those that the filter lets through."""
+    bloom, width, stride, shift = table.bloom, table.shape[1], table.shape[2], np.uint64(table.shape[3])
+    values, places, passing, size = scratch[0], scratch[1], scratch[2], 0
+    if stride == 1 and count == _TILE:
+        for at in range(0, _TILE, WIDTH):
+            prefetch(prefix, first + at + 2 * _TILE)
+            some = load_lanes(prefix, first + at + width) - load_lanes(prefix, first + at) * _POWERS[width]
+            store_lanes(values, at, some)
+            store_lanes(places, at, some >> shift)
+    else:
+        for at in range(count):
+            prefetch(prefix, first + at * stride + 2 * _TILE)
+            value = run_hash(prefix, first + at * stride, width)
+            store(values, at, value)
+            store(places, at, value >> shift)
+            prefetch(bloom, value >> shift)
+    for at in range(0, count, WIDTH):
+        bits = _bloom_bits(load_lanes(values, at))
+        passed = zero_lanes(pick(bloom, places, at) & bits ^ bits)
+        while passed:
+            passing[size] = first + (at + lowest_bit(passed)) * stride
+            size, passed = size + (at + lowest_bit(passed) < count), passed & passed - _ONE
+    return size
 
 
 @kernel
-def _search(prefix: Array, kinds: Array, table: GramTable, repeats: Array, recent: Array, hits: Array) -> int:
+def _search(
+    prefix: Array, kinds: Array, table: GramTable, repeats: Array, recent: Array, scratch: Array, hits: Array
+) -> int:
     """Fill `hits` with (start, end, slot), and give their number; or stop with one too many."""
     words, width, stride, shift = table.shape[0], table.shape[1], table.shape[2], np.uint64(table.shape[3])
     bloom, last, count = table.bloom, len(kinds) - width, 0
-    probe, previous, unbroken = -stride, -1, 0
+    sifted, passing, previous, unbroken = 0, scratch[2][:0], -1, 0
     while True:
-        probe = _next_passing(prefix, bloom, shift, width, stride, probe + stride, last)
-        if probe >= last:
-            return count
+        while not len(passing):
+            if sifted >= last:
+                return count
+            size = _sift(prefix, table, sifted, min(_TILE, (last - sifted - 1) // stride + 1), scratch)
+            sifted, passing = sifted + _TILE * stride, scratch[2][:size]
+        probe, passing = passing[0], passing[1:]
         # Every probe inside a true n-gram is in the filter, so the first that is not bounds the search.
         first = probe
         while first > max(0, probe - stride + 1) and _may_hold(bloom, shift, run_hash(prefix, first - 1, width)):
@@ -253,7 +272,8 @@ def find_grams(tokens: Tokens, table: GramTable, repeats: Array = _NO_REPEATS) -
     Deep in an unbroken run of hits, the n-grams at the positions that `repeats` marks are given only once.
     """
     hits = pooled(np.int32, min(len(tokens), MOST_HITS), 3)
-    count = _search(tokens.prefix, tokens.kinds, table, repeats, np.full(1021, -1), hits)
+    scratch = np.zeros((3, _TILE), np.int64)
+    count = _search(tokens.prefix, tokens.kinds, table, repeats, np.full(1021, -1), scratch, hits)
     if count > len(hits):
         raise InputError(
             f"One document shares over {MOST_HITS:,} n-grams with the benchmarks, which is the limit. "

@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 BLOCK = 64
+SPOILT = 14  # a block of text seldom has more tokens, so `list_bits` seldom has to guess whether to go on
 _ALL = ~np.uint64(0)
 I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
 
@@ -46,7 +47,7 @@ def collected(fill: Callable[[Any], int], room: int, *shape: int, kind: Any = np
     return rows[:count]
 
 
-def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Turn `emit(builder, *values)` into an intrinsic. An argument given as None is an array's address."""
 
     def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,66 +70,66 @@ def _operation(result: Any, *arguments: Any) -> Callable[[Callable[..., Any]], C
     return decorate
 
 
-def _pointer(builder: Any, array: Any, at: Any, kind: Any) -> Any:
+def pointer(builder: Any, array: Any, at: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(array, [at]), kind.as_pointer())
 
 
 def _bytes(builder: Any, array: Any, at: Any, count: int) -> Any:
-    return builder.load(_pointer(builder, array, at, ir.VectorType(I8, count)), align=1)
+    return builder.load(pointer(builder, array, at, ir.VectorType(I8, count)), align=1)
 
 
 def _each(vector: Any, value: int) -> Any:
     return ir.Constant(vector.type, [value] * vector.type.count)
 
 
-def _spread(builder: Any, like: Any, value: Any) -> Any:
+def spread(builder: Any, like: Any, value: Any) -> Any:
     """A vector with `value` in every place."""
     first = builder.insert_element(like, value, I32(0))
-    return builder.shuffle_vector(first, like, ir.Constant(ir.VectorType(I32, BLOCK), None))
+    return builder.shuffle_vector(first, like, ir.Constant(ir.VectorType(I32, like.type.count), None))
 
 
 def _compare(builder: Any, vector: Any, operator: str, value: int) -> Any:
     return builder.icmp_unsigned(operator, vector, _each(vector, value))
 
 
-@_operation(types.uint64, None, types.int64)
+@operation(types.uint64, None, types.int64)
 def load(builder: Any, array: Any, at: Any) -> Any:
     """Eight bytes from `array[at]` on, without Numba's test for a negative index."""
-    return builder.load(_pointer(builder, array, at, I64), align=1)
+    return builder.load(pointer(builder, array, at, I64), align=1)
 
 
-@_operation(types.void, None, types.int64, types.uint64)
+@operation(types.void, None, types.int64, types.uint64)
 def store(builder: Any, array: Any, at: Any, value: Any) -> None:
-    builder.store(value, _pointer(builder, array, at, I64), align=1)
+    builder.store(value, pointer(builder, array, at, I64), align=1)
 
 
-@_operation(types.void, None, types.int64)
+@operation(types.void, None, types.int64)
 def prefetch(builder: Any, array: Any, at: Any) -> None:
-    address = _pointer(builder, array, at, I8)
+    address = pointer(builder, array, at, I8)
     kind = ir.FunctionType(ir.VoidType(), [address.type, I32, I32, I32])
     function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
     builder.call(function, [address, I32(0), I32(3), I32(1)])
 
 
-@_operation(types.int64, types.uint64)
+@operation(types.int64, types.uint64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     """The place of the lowest set bit, or 64."""
     return builder.cttz(bits, ir.IntType(1)(0))
 
 
-@_operation(types.int64, types.uint64)
+@operation(types.int64, types.uint64)
 def count_bits(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
 
 
-@_operation(types.uint64, types.uint64, types.uint64)
+@operation(types.uint64, types.uint64, types.uint64)
 def mix(builder: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, folded together."""
     product = builder.mul(builder.zext(left, I128), builder.zext(right, I128))
     return builder.xor(builder.trunc(product, I64), builder.trunc(builder.lshr(product, I128(64)), I64))
 
 
-@_operation(types.uint64, None, types.int64)
+@operation(types.uint64, None, types.int64)
 def nonzero_bits(builder: Any, array: Any, at: Any) -> Any:
     """One bit for each byte of a block that is not zero."""
     return builder.bitcast(_compare(builder, _bytes(builder, array, at, BLOCK), "!=", 0), I64)
@@ -136,7 +137,7 @@ def nonzero_bits(builder: Any, array: Any, at: Any) -> Any:
 
 @inlined
 def places_of(flags: Any, count: int, places: Any) -> int:
-    """List the first `count` flags that are set. `flags` has a block to spare, and `places` eight entries.
+    """List the first `count` flags that are set. `flags` and `places` each have a block to spare.
 
     Flagging and then listing is several times faster than a branch that cannot be predicted.
     """
@@ -150,32 +151,32 @@ def places_of(flags: Any, count: int, places: Any) -> int:
 
 @inlined
 def list_bits(bits: np.uint64, first: int, places: Any, size: int) -> int:
-    """Append the places of the set bits, counted from `first`. Up to eight more entries are spoilt."""
+    """Append the places of the set bits, counted from `first`. Up to `SPOILT` more entries are spoilt."""
     end = size + count_bits(bits)
     while size < end:
-        for step in range(8):
+        for step in range(SPOILT):
             places[np.uint64(size + step)] = first + lowest_bit(bits)
             bits &= bits - np.uint64(1)
-        size += 8
+        size += SPOILT
     return end
 
 
-@_operation(types.uint64, None, types.int64, types.uint8, types.uint8, types.uint8)
+@operation(types.uint64, None, types.int64, types.uint8, types.uint8, types.uint8)
 def bytes_within(builder: Any, array: Any, at: Any, low: Any, high: Any, mask: Any) -> Any:
     """One bit for each byte of a block that, with the bits of `mask` set, is from `low` to `high`."""
     block = _bytes(builder, array, at, BLOCK)
-    above = builder.sub(builder.or_(block, _spread(builder, block, mask)), _spread(builder, block, low))
-    return builder.bitcast(builder.icmp_unsigned("<=", above, _spread(builder, block, builder.sub(high, low))), I64)
+    above = builder.sub(builder.or_(block, spread(builder, block, mask)), spread(builder, block, low))
+    return builder.bitcast(builder.icmp_unsigned("<=", above, spread(builder, block, builder.sub(high, low))), I64)
 
 
-@_operation(types.int64, None, types.int64)
+@operation(types.int64, None, types.int64)
 def bytes_before_zero(builder: Any, array: Any, at: Any) -> Any:
     """How many of the next 16 bytes come before the first zero."""
     zeros = builder.bitcast(_compare(builder, _bytes(builder, array, at, 16), "==", 0), ir.IntType(16))
     return builder.zext(builder.cttz(zeros, ir.IntType(1)(0)), I64)
 
 
-@_operation(types.void, None, types.int64, None, types.int64, types.int64)
+@operation(types.void, None, types.int64, None, types.int64, types.int64)
 def decode_block(builder: Any, source: Any, at: Any, target: Any, to: Any, beyond: Any) -> None:
     """Store 16 bits for each byte of a block: the character that begins there, or `beyond` if it needs more."""
     wide = ir.VectorType(I16, BLOCK)
@@ -187,26 +188,26 @@ def decode_block(builder: Any, source: Any, at: Any, target: Any, to: Any, beyon
         return builder.or_(builder.shl(high, _each(high, 6)), builder.and_(low, _each(low, 63)))
 
     two = followed(builder.and_(lead, _each(lead, 31)), second)
-    spread = _spread(builder, lead, builder.trunc(beyond, I16))
-    points = builder.select(_compare(builder, lead, "<", 0xF0), followed(two, third), spread)
+    longer = spread(builder, lead, builder.trunc(beyond, I16))
+    points = builder.select(_compare(builder, lead, "<", 0xF0), followed(two, third), longer)
     points = builder.select(_compare(builder, lead, "<", 0xE0), two, points)
     points = builder.select(_compare(builder, lead, "<", 0x80), lead, points)
-    builder.store(points, _pointer(builder, target, to, wide), align=1)
+    builder.store(points, pointer(builder, target, to, wide), align=1)
 
 
-@_operation(types.int64, None, types.int64)
+@operation(types.int64, None, types.int64)
 def load_short(builder: Any, array: Any, at: Any) -> Any:
-    return builder.zext(builder.load(_pointer(builder, array, at, I16), align=1), I64)
+    return builder.zext(builder.load(pointer(builder, array, at, I16), align=1), I64)
 
 
-@_operation(types.uint64, None, types.int64)
+@operation(types.uint64, None, types.int64)
 def character_starts(builder: Any, array: Any, at: Any) -> Any:
     """One bit for each byte of a block that begins a UTF-8 character."""
     block = _bytes(builder, array, at, BLOCK)
     return builder.bitcast(_compare(builder, builder.and_(block, _each(block, 0xC0)), "!=", 0x80), I64)
 
 
-@_operation(types.uint64, None, types.int64, None, types.int64, types.boolean)
+@operation(types.uint64, None, types.int64, None, types.int64, types.boolean)
 def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup: Any) -> Any:
     """Copy a block with letters in lower case and separators as zero.
 
@@ -217,7 +218,7 @@ def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup:
     letters = _compare(builder, builder.sub(lower, _each(block, ord("a"))), "<", 26)
     digits = _compare(builder, builder.sub(block, _each(block, ord("0"))), "<", 10)
     folded = builder.select(builder.or_(letters, digits), lower, _each(block, 0))
-    builder.store(folded, _pointer(builder, target, to, block.type), align=1)
+    builder.store(folded, pointer(builder, target, to, block.type), align=1)
     openers = I64(0)
     for opener in b"<&\\":
         openers = builder.or_(openers, builder.bitcast(_compare(builder, block, "==", opener), I64))
@@ -225,7 +226,7 @@ def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup:
     return builder.or_(beyond, builder.select(markup, openers, I64(0)))
 
 
-@_operation(types.uint64, None, types.int64)
+@operation(types.uint64, None, types.int64)
 def json_marks(builder: Any, array: Any, at: Any) -> Any:
     """One bit for each quote, backslash, newline, bracket and brace of a block."""
     block = _bytes(builder, array, at, BLOCK)

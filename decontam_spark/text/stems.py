@@ -7,6 +7,7 @@ import numpy as np
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, WEIGHTS, WORD
 from decontam_spark.text.grams import gram_length, run_hash
+from decontam_spark.text.hashes import BASE, token_starts
 from decontam_spark.text.native import (
     BLOCK,
     bytes_before_zero,
@@ -20,7 +21,7 @@ from decontam_spark.text.native import (
     pooled,
 )
 from decontam_spark.text.rarity import STEP, common_words, expect, steps_of
-from decontam_spark.text.tokens import BASE, Tokenised, token_starts
+from decontam_spark.text.tokens import Tokenised
 
 IS_NUMBER = 1  # the lowest bit of a stem
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"

@@ -12,27 +12,12 @@ from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, UNICODE, WEIGHTS, WORD, Alphabet, shipped_alphabet
 from decontam_spark.text.derive import derived_alphabet
 from decontam_spark.text.fold import ROOM, fold
+from decontam_spark.text.hashes import BASE, hashed_tokens, prefix_of, token_starts
 from decontam_spark.text.markup import markup_names
-from decontam_spark.text.native import (
-    BLOCK,
-    bytes_before_zero,
-    count_bits,
-    inlined,
-    kernel,
-    load,
-    lowest_bit,
-    mix,
-    nonzero_bits,
-    pooled,
-    store,
-)
+from decontam_spark.text.native import BLOCK, count_bits, kernel, lowest_bit, pooled
 from decontam_spark.text.notation import latex_commands
 
-BASE = np.uint64(0x9E3779B97F4A7C15)
-_LOW, _HIGH = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0xD6E8FEB86659FD93)
 _ONE = np.uint64(1)
-# For each length up to 16, the masks that keep that many bytes of two words.
-_KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
 _NO_POSITIONS = np.empty(0, np.int64)
 # Text, folded text and hashes still fit the processor's last cache, and the judge's cost for each chunk is small.
 CHUNK_BYTES = 4 << 20
@@ -166,51 +151,6 @@ def words_in(tokens: Tokens, documents: Array) -> Array:
     return weights[places] // WORD
 
 
-@inlined
-def token_starts(folded: Array, block: int) -> np.uint64:
-    filled = nonzero_bits(folded, block)
-    return filled & ~(filled << _ONE | np.uint64(folded[block - 1] != 0))
-
-
-@kernel
-def _count_tokens(folded: Array, size: int) -> int:
-    count = 0
-    for block in range(1, size, BLOCK):
-        count += count_bits(token_starts(folded, block))
-    return count
-
-
-@kernel
-def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array) -> None:
-    running, count = np.uint64(0), 0
-    prefix[0] = running
-    for block in range(1, size, BLOCK):
-        starts = token_starts(folded, block)
-        while starts:
-            at = block + lowest_bit(starts)
-            starts &= starts - _ONE
-            kinds[np.uint64(count)] = load(folded, at)
-            value = np.uint64(0)
-            while True:
-                length = bytes_before_zero(folded, at)
-                low = load(folded, at) & load(_KEEP, 2 * length)
-                high = load(folded, at + 8) & load(_KEEP, 2 * length + 1)
-                value = mix(low ^ _LOW ^ value, high ^ _HIGH)
-                if length < 16:
-                    break
-                at += 16
-            running = running * BASE + value
-            count += 1
-            store(prefix, count, running)
-
-
-@kernel
-def _accumulate(hashes: Array, prefix: Array) -> None:
-    prefix[0] = 0
-    for at in range(len(hashes)):
-        prefix[at + 1] = prefix[at] * BASE + hashes[at]
-
-
 @kernel
 def _folded_bounds(folded: Array, numbers: Array, bounds: Array) -> None:
     """The first and last folded byte of each token in the ascending `numbers`."""
@@ -261,16 +201,11 @@ def _fold(texts: Texts, folding: Folding, wanted: Array = _NO_POSITIONS) -> tupl
 
 def tokenise(texts: Texts, folding: Folding) -> Tokenised:
     folded, size, _ = _fold(texts, folding)
-    count = _count_tokens(folded, size)
-    tokens = Tokenised(pooled(np.uint64, count + 1), pooled(np.uint8, count), texts, folding, folded)
-    _hash_tokens(folded, size, tokens.prefix, tokens.kinds)
-    return tokens
+    return Tokenised(*hashed_tokens(folded, size), texts, folding, folded)
 
 
 def from_hashes(hashes: Array, kinds: Array) -> Tokens:
-    tokens = Tokens(np.empty(len(hashes) + 1, np.uint64), kinds)
-    _accumulate(hashes, tokens.prefix)
-    return tokens
+    return Tokens(prefix_of(hashes), kinds)
 
 
 def locate(tokens: Tokenised, spans: Array) -> Places:

@@ -1,0 +1,120 @@
+"""Folded text to a hash for each token, and to the running hash by which any run of tokens is hashed at once."""
+
+from typing import Any
+
+import numpy as np
+
+from decontam_spark.records import Array
+from decontam_spark.text.lanes import WIDTH, mix_lanes, pick_pairs, store_lanes, where_zero, zero_lanes
+from decontam_spark.text.native import (
+    BLOCK,
+    bytes_before_zero,
+    count_bits,
+    inlined,
+    kernel,
+    list_bits,
+    load,
+    lowest_bit,
+    mix,
+    nonzero_bits,
+    pooled,
+    prefetch,
+    store,
+)
+
+BASE = np.uint64(0x9E3779B97F4A7C15)
+_BASE_SQUARED = np.uint64(int(BASE) ** 2 % (1 << 64))
+_LOW, _HIGH = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0xD6E8FEB86659FD93)
+_ONE, _ONES, _TOPS = np.uint64(1), np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+# For each length up to 16, the masks that keep that many bytes of two words.
+_KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
+_PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
+
+
+@inlined
+def token_starts(folded: Array, block: int) -> np.uint64:
+    filled = nonzero_bits(folded, block)
+    return filled & ~(filled << _ONE | np.uint64(folded[np.uint64(block - 1)] != 0))
+
+
+@kernel
+def _count_tokens(folded: Array, size: int) -> int:
+    count = 0
+    for block in range(1, size, BLOCK):
+        count += count_bits(token_starts(folded, block))
+    return count
+
+
+@kernel
+def _hash_token(folded: Array, at: int) -> np.uint64:
+    value = np.uint64(0)
+    while True:
+        length = bytes_before_zero(folded, at)
+        low = load(folded, at) & load(_KEEP, 2 * length)
+        high = load(folded, at + 8) & load(_KEEP, 2 * length + 1)
+        value = mix(low ^ _LOW ^ value, high ^ _HIGH)
+        if length < 16:
+            return value
+        at += 16
+
+
+@inlined
+def _to_first_zero(words: Any) -> tuple[Any, Any]:
+    """Each lane's bytes before its first zero byte; and lanes that are zero where it has none."""
+    zeros = (words - _ONES) & (words ^ -1) & _TOPS
+    return words & (zeros - 1 ^ zeros), zeros
+
+
+@inlined
+def _hash_listed(folded: Array, starts: Array, count: int, hashes: Array, kinds: Array) -> None:
+    """As `_hash_token` gives them. It is needed only for a token of 16 bytes or more."""
+    store_lanes(starts, count, 0)
+    for first in range(0, count, WIDTH):
+        low, high = pick_pairs(folded, starts, first)
+        low, ended = _to_first_zero(low)
+        high, ended = _to_first_zero(where_zero(ended, high, 0))
+        store_lanes(hashes, first, mix_lanes(low ^ _LOW, high ^ _HIGH))
+        store_lanes(kinds, first, low)
+        longer = zero_lanes(ended)
+        while longer:
+            token, longer = first + lowest_bit(longer), longer & longer - _ONE
+            hashes[token] = _hash_token(folded, np.int64(starts[token]))  # type: ignore[arg-type]
+
+
+@kernel
+def _accumulate(hashes: Array, prefix: Array) -> None:
+    """From `prefix[0]` on. Two tokens a step, so that half as many multiplications wait for one another."""
+    running = prefix[0]
+    for at in range(0, len(hashes) - 1, 2):
+        prefetch(prefix, at + 1024)
+        store(prefix, at + 1, running * BASE + load(hashes, at))
+        running = running * _BASE_SQUARED + (load(hashes, at) * BASE + load(hashes, at + 1))
+        store(prefix, at + 2, running)
+    if len(hashes) % 2:
+        prefix[len(hashes)] = running * BASE + hashes[-1]
+
+
+@kernel
+def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array, starts: Array, hashes: Array) -> None:
+    prefix[0] = done = 0
+    for first in range(0, size - 1, _PIECE):
+        piece, count = folded[first:], 0
+        for block in range(1, min(_PIECE, size - first), BLOCK):
+            prefetch(piece, block + _PIECE)
+            count = list_bits(token_starts(piece, block), block, starts, count)
+        _hash_listed(piece, starts, count, hashes, kinds[done:])
+        _accumulate(hashes[:count], prefix[done:])
+        done += count
+
+
+def hashed_tokens(folded: Array, size: int) -> tuple[Array, Array]:
+    """The `prefix` and `kinds` of `tokens.Tokens`."""
+    count, most = _count_tokens(folded, size), _PIECE // 2 + BLOCK
+    prefix, kinds = pooled(np.uint64, count + 1), pooled(np.uint8, count + WIDTH)
+    _hash_tokens(folded, size, prefix, kinds, np.empty(most, np.uint16), np.empty(most, np.uint64))
+    return prefix, kinds[:count]
+
+
+def prefix_of(hashes: Array) -> Array:
+    _accumulate(np.ascontiguousarray(hashes, np.uint64), prefix := np.zeros(len(hashes) + 1, np.uint64))
+    return prefix
