@@ -27,13 +27,14 @@ from decontam_spark.text.native import (
     load,
     load_short,
     lowest_bit,
+    prefetch,
     store,
 )
 from decontam_spark.text.notation import AROUND, Commands, notation_bits, read_notation
 
 ROOM = 10 * BLOCK  # the most that one step can write, and its scratch space
 _NONE, _ONE = np.uint64(0), np.uint64(1)
-_NEVER = 1 << 62
+_NEVER, _AHEAD = 1 << 62, 32 * BLOCK
 # Unicode's own bound for streamed text. It keeps the sorting of a run of accents linear.
 _MOST_ACCENTS = 30
 
@@ -56,7 +57,7 @@ def _accent_class(folded: Array, at: int, letters: Alphabet) -> int:
     return int(letters.mark_classes[(int(folded[at]) - FIRST_MARK << 7) + int(folded[at + 1]) - 1])
 
 
-@kernel
+@inlined
 def _append(folded: Array, to: int, leaves: int, entry: np.uint64, letters: Alphabet) -> tuple[int, int]:
     needs = _field(entry, NEEDS_SHIFT)
     if not needs & AFTER_GAP_OR_MARK:
@@ -76,7 +77,7 @@ def _append(folded: Array, to: int, leaves: int, entry: np.uint64, letters: Alph
     return to + 2, _field(entry, LEAVES_SHIFT) | leaves & AFTER_UNSPACED
 
 
-@kernel
+@inlined
 def _append_character(folded: Array, to: int, leaves: int, point: int, letters: Alphabet) -> tuple[int, int]:
     if point >= LIMIT:
         point = NOTHING if 0xE0000 <= point < 0xE01F0 else SPACE  # tags and variation selectors
@@ -116,6 +117,8 @@ def fold(
             if to + ROOM > len(folded):
                 return -1
             if at + BLOCK + 8 <= len(text):
+                prefetch(text, at + _AHEAD)
+                prefetch(folded, to + _AHEAD)
                 special = fold_ascii(text, at, folded, to, markup or notation)
                 marks = notation_bits(text, at, end) if notation else _NONE
                 room = min(end - at, next_wanted - to)

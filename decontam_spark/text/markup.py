@@ -41,8 +41,11 @@ def markup_names() -> Markup:
 
 @inlined
 def place_of(codes: Array, code: int) -> int:
-    at = int(np.searchsorted(codes, code))
-    return at if at < len(codes) and codes[at] == code else -1
+    """A binary search with no branch that must be guessed."""
+    at, size = 0, len(codes)
+    while size > 1:
+        at, size = at + (size >> 1) * (codes[np.uint64(at + (size >> 1))] <= code), size - (size >> 1)
+    return at if codes[np.uint64(at)] == code else -1
 
 
 @inlined
@@ -55,7 +58,7 @@ def is_digit(point: int) -> bool:
     return 48 <= point <= 57
 
 
-@kernel
+@inlined
 def read_utf8(text: Array, at: int, end: int) -> tuple[int, int]:
     """The code point at `at`, and where the next begins."""
     first = int(text[at])
@@ -216,10 +219,12 @@ def _tag(text: Array, at: int, end: int, names: Markup) -> tuple[bool, int]:
     return False, -1
 
 
-@kernel
+@inlined
 def read_markup(text: Array, at: int, end: int, names: Markup) -> tuple[int, int]:
     """The character that a reader would see at `at`, and where the next begins."""
-    point, after = _unescaped(text, at, end, names)
+    point, after = _escape(text, at, end) if text[at] == 92 else read_utf8(text, at, end)
+    if point == 38:  # '&'
+        point, after = _unescaped(text, at, end, names)
     if point != 60:
         return point, after
     inline, stop = _tag(text, after, end, names)

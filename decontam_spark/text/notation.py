@@ -78,7 +78,7 @@ def _is_wordlike(byte: int) -> bool:
     return is_letter(byte) or is_digit(byte) or byte >= 128
 
 
-@kernel
+@inlined
 def _command(text: Array, at: int, end: int, commands: Commands) -> tuple[int, int, int]:
     first = at
     while first < min(end, at + 8) and text[first] == 92:
@@ -98,7 +98,7 @@ def _command(text: Array, at: int, end: int, commands: Commands) -> tuple[int, i
     return max(point, SPACE), after, AROUND if point > SPACE else 0
 
 
-@kernel
+@inlined
 def _digit(text: Array, at: int, end: int, folded: Array, to: int) -> tuple[int, int, int]:
     point, following = _byte(text, at, end), _byte(text, at + 1, end)
     if is_letter(following) or following == 0xCE or following == 0xCF:  # 2x and 2π, but not b2b
@@ -130,7 +130,7 @@ def _broken_word(text: Array, after: int, end: int) -> int:
     return at if 97 <= _byte(text, at, end) <= 122 or 0xC3 <= _byte(text, at, end) <= 0xD1 else -1
 
 
-@kernel
+@inlined
 def read_notation(
     text: Array, start: int, at: int, end: int, commands: Commands, folded: Array, to: int
 ) -> tuple[int, int, int]:
