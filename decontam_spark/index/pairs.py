@@ -43,7 +43,7 @@ class Pairs(NamedTuple):
     weight: Array
     asked: Array  # it is the question's
     # The table.
-    shifts: Array  # from a hash to its bit in the filter, and to its place in the directory
+    shifts: Array  # from a hash to its bit in the filter, its place in the directory, and perhaps a second bit nearby
     filter: Array
     directory: Array
     pair: Array  # ascending
@@ -149,7 +149,7 @@ def build_pairs(rubric: Rubric, segments: Segments) -> Pairs:
     hashes = pairs >> HASH_SHIFT
     shifts = HASH_BITS - np.clip(len(pairs).bit_length() + np.array([3, -1]), 10, HASH_BITS)
     bits = np.zeros(1 << HASH_BITS - shifts[0], bool)
-    bits[hashes >> shifts[0]] = True
+    bits[hashes >> shifts[0]] = bits[hashes >> shifts[0] & ~63 | hashes & 63] = True
     directory = np.cumsum(np.bincount((hashes >> shifts[1]) + 1, minlength=(1 << HASH_BITS - shifts[1]) + 1))
     return Pairs(
         start=starts,
@@ -157,7 +157,7 @@ def build_pairs(rubric: Rubric, segments: Segments) -> Pairs:
         word=rubric.word[kept],
         weight=weight[kept],
         asked=asked[kept],
-        shifts=shifts,
+        shifts=np.append(shifts, 0),
         filter=np.packbits(bits, bitorder="little"),
         directory=directory.astype(np.int32),
         pair=pairs,

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decontam_spark.index.pairs import HASH_SHIFT, ITEM_BITS, SLOT_BITS, Pairs, pair_hash, triple_hash
+from decontam_spark.index.pairs import HASH_BITS, HASH_SHIFT, ITEM_BITS, SLOT_BITS, Pairs, pair_hash, triple_hash
 from decontam_spark.records import Array
-from decontam_spark.text.native import BLOCK, collected, count_bits, inlined, kernel, places_of, prefetch
+from decontam_spark.text.lanes import WIDTH, load_lanes, pick, store_lanes, where_zero
+from decontam_spark.text.native import BLOCK, collected, count_bits, inlined, kernel, load, places_of, prefetch
 from decontam_spark.text.rarity import STEP
 from decontam_spark.text.stems import IS_NUMBER, is_telling, stems_of
 from decontam_spark.text.tokens import Tokenised
@@ -31,66 +32,84 @@ class _Piece(NamedTuple):
     word: Array
     token: Array
     numbers: Array  # the stem and token of the last two
-    flags: Array
+    is_telling: Array
+    flags: Array  # a byte for each of `_FLAGS`
     places: Array  # of the flags that are set
+    # The pairs that pass the filter.
+    wanted: Array
+    span: Array  # the first token, above the end token
 
 
 @inlined
-def _passes(pairs: Pairs, wanted: int) -> int:
-    bit = np.uint64(wanted >> pairs.shifts[0])
-    return pairs.filter[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1
+def _filter_word(pairs: Pairs, wanted: Any) -> Any:
+    return wanted >> pairs.shifts[0] + 6 << 3
+
+
+@inlined
+def _filter_bits(pairs: Pairs, wanted: Any) -> Any:
+    second = pairs.shifts[2] if len(pairs.shifts) > 2 else pairs.shifts[0]
+    return 1 << (wanted >> pairs.shifts[0] & 63) | 1 << (wanted >> second & 63)
+
+
+@inlined
+def _passes(pairs: Pairs, wanted: int) -> bool:
+    needed = np.uint64(_filter_bits(pairs, wanted))
+    return load(pairs.filter, _filter_word(pairs, wanted)) & needed == needed
+
+
+@inlined
+def _pair_hashes(word: Array, at: int, step: int) -> Any:
+    """`pair_hash` of eight telling words, each with one before it."""
+    return load_lanes(word, at + _APART) + load_lanes(word, at + _APART - 1 - step) >> 1 & (1 << HASH_BITS) - 1
 
 
 @kernel
-def _telling(kinds: Array, stems: Array, bits: Array, flags: Array, places: Array) -> int:
+def _telling(kinds: Array, stems: Array, bits: Array, first: int, piece: _Piece) -> int:
+    flags, word, token = piece.is_telling, piece.word[_APART:], piece.token[_APART:]
     for at in range(len(kinds)):
         flags[at] = is_telling(stems[at], bits[at], kinds[at])
-    return places_of(flags, len(kinds), places)
+    count = 0
+    for block in range(0, len(kinds), BLOCK):
+        prefetch(stems, block + _PIECE)
+        for at in range(np.uint64(block), np.uint64(min(len(kinds), block + BLOCK))):
+            word[np.uint64(count)], token[np.uint64(count)] = stems[at], first + np.int64(at)
+            count += np.int64(flags[at])
+    return count
 
 
 @kernel
-def _look_up(tokens: tuple[Array, ...], first: int, pairs: Pairs, piece: _Piece, probes: Array) -> int:
-    """Rows of (hash, first token, end token, first and end place in the table) for pairs that pass the filter."""
-    (kinds, stems, bits), (word, token, numbers, flags, places), end = tokens, piece, first + _PIECE
-    count = _telling(kinds[first:end], stems[first:end], bits[first:end], flags, places)
-    for each in range(count):
-        word[each + _APART], token[each + _APART] = stems[np.uint64(first + places[each])], first + places[each]
-    for each in range(count):
-        here = word[each + _APART]
+def _look_up(tokens: tuple[Array, ...], first: int, pairs: Pairs, piece: _Piece) -> int:
+    """List the pairs that pass the filter, and give their number."""
+    (kinds, stems, bits), (word, token, numbers, _, flags, places, wanted, span), end = tokens, piece, first + _PIECE
+    count = _telling(kinds[first:end], stems[first:end], bits[first:end], first, piece)
+    for at in range(0, count, WIDTH):
         for step in range(_APART):
-            flags[_FLAGS * each + step] = _passes(pairs, pair_hash(here, word[each + _APART - 1 - step]))
-        flags[_FLAGS * each + _APART], flags[_FLAGS * each + _APART + 1] = here & IS_NUMBER, 0
-    passed, to_place = np.uint64(0), pairs.shifts[1]
-    for flag in places[: places_of(flags, _FLAGS * count, places)]:
+            store_lanes(places, _APART * at + step * WIDTH, _filter_word(pairs, _pair_hashes(word, at, step)))
+    for at in range(0, count, WIDTH):
+        flagged = (load_lanes(word, at + _APART) & IS_NUMBER) << 8 * _APART
+        for step in range(_APART):
+            needed = _filter_bits(pairs, _pair_hashes(word, at, step))
+            missing = pick(pairs.filter, places, _APART * at + step * WIDTH) & needed ^ needed
+            flagged = flagged | where_zero(missing, 1 << 8 * step, 0)
+        store_lanes(flags, at, flagged)
+    passed = np.uint64(0)
+    for flag in places[: places_of(flags.view(np.uint8), _FLAGS * count, places)]:
         at, step = np.uint64(flag // _FLAGS + _APART), flag % _FLAGS
         if step < _APART:
             earlier = at - np.uint64(step + 1)
-            probes[passed, 0], probes[passed, 1] = pair_hash(word[at], word[earlier]), token[earlier]
-            probes[passed, 2], passed = token[at] + 1, passed + np.uint64(1)
+            wanted[passed], span[passed] = pair_hash(word[at], word[earlier]), token[earlier] << 32 | token[at] + 1
+            passed += np.uint64(1)
             continue
         # A number also goes with the two numbers before.
-        if token[at] - _GAP < numbers[1, 1] < token[at - np.uint64(_APART)]:
-            probes[passed, 0], probes[passed, 1] = pair_hash(word[at], numbers[1, 0]), numbers[1, 1]
-            probes[passed, 2], passed = token[at] + 1, passed + np.uint64(1)
-        if token[at] - 2 * _GAP < numbers[0, 1] < token[at] - _LEAST_TRIPLE:
-            wanted = triple_hash(numbers[0, 0], numbers[1, 0], word[at])
-            probes[passed, 0], probes[passed, 1], probes[passed, 2] = wanted, numbers[0, 1], token[at] + 1
-            passed += np.uint64(_passes(pairs, wanted))
+        wanted[passed], span[passed] = pair_hash(word[at], numbers[1, 0]), numbers[1, 1] << 32 | token[at] + 1
+        near = (token[at] - _GAP < numbers[1, 1]) & (numbers[1, 1] < token[at - np.uint64(_APART)])
+        passed += np.uint64(near & _passes(pairs, wanted[passed]))
+        wanted[passed] = triple_hash(numbers[0, 0], numbers[1, 0], word[at])
+        span[passed] = numbers[0, 1] << 32 | token[at] + 1
+        near = (token[at] - 2 * _GAP < numbers[0, 1]) & (numbers[0, 1] < token[at] - _LEAST_TRIPLE)
+        passed += np.uint64(near & _passes(pairs, wanted[passed]))
         numbers[0, 0], numbers[0, 1] = numbers[1, 0], numbers[1, 1]
         numbers[1, 0], numbers[1, 1] = word[at], token[at]
-    for row in probes[:passed]:
-        place = np.uint64(row[0] >> to_place)
-        row[3], row[4] = pairs.directory[place], pairs.directory[place + np.uint64(1)]
-    for at in range(passed):  # type: ignore[assignment]
-        prefetch(pairs.pair, probes[at + np.uint64(_AHEAD), 3])
-        prefetch(pairs.pair, probes[at + np.uint64(_AHEAD), 4])
-        wanted, low, high = probes[at, 0], probes[at, 3], probes[at, 3]
-        for slot in range(np.uint64(low), np.uint64(probes[at, 4])):
-            low, high = (
-                low + (pairs.pair[slot] >> HASH_SHIFT < wanted),
-                high + (pairs.pair[slot] >> HASH_SHIFT <= wanted),
-            )
-        probes[at, 3], probes[at, 4] = low, high
     for step in range(_APART):
         word[step], token[step] = word[count + step], token[count + step]
     return np.int64(passed)  # type: ignore[return-value]
@@ -129,15 +148,21 @@ def _enter(hits: Array, size: Any, starts: Array, latest: Array, found: Array, c
 
 @kernel
 def _stretches(tokens: tuple[Array, ...], starts: Array, pairs: Pairs, scratch: Any, found: Array) -> int:
-    (piece, probes, hits, latest), count, size, table = scratch, 0, np.uint64(0), pairs.pair
+    (piece, hits, latest), count, size, table, to_place = scratch, 0, np.uint64(0), pairs.pair, pairs.shifts[1]
     piece.word[:] = piece.token[:] = piece.numbers[:] = -1
     latest[:] = 0
     for first in range(0, starts[-1], _PIECE):
-        for at in range(np.uint64(_look_up(tokens, first, pairs, piece, probes))):
-            span = probes[at, 1] << 32 | probes[at, 2]
-            for slot in range(np.uint64(probes[at, 3]), np.uint64(probes[at, 4])):
-                hits[size, 0], hits[size, 1] = table[slot], span
-                size += np.uint64(1)
+        wanted = piece.wanted[: _look_up(tokens, first, pairs, piece)]
+        for each in wanted:
+            prefetch(pairs.directory, each >> to_place)
+        for each in wanted:
+            prefetch(table, pairs.directory[np.uint64(each >> to_place)])
+            prefetch(table, pairs.directory[np.uint64((each >> to_place) + 1)])
+        for at in range(len(wanted)):
+            place = np.uint64(wanted[at] >> to_place)
+            for slot in range(np.uint64(pairs.directory[place]), np.uint64(pairs.directory[place + np.uint64(1)])):
+                hits[size, 0], hits[size, 1] = table[slot], piece.span[at]
+                size += np.uint64(table[slot] >> HASH_SHIFT == wanted[at])
                 if size == _HITS:
                     count, size = _enter(hits, _HITS, starts, latest, found, count), np.uint64(0)
     count = _enter(hits, np.int64(size), starts, latest, found, count)
@@ -176,11 +201,11 @@ def _weigh(stems: Array, starts: Array, pairs: Pairs, seen: Array, found: Array)
 
 def find_stretches(tokens: Tokenised, pairs: Pairs) -> Array:
     stems = stems_of(tokens)
-    flags, places = (np.zeros(_FLAGS * _PIECE + BLOCK, kind) for kind in (np.uint8, np.uint32))
-    word, token = np.empty((2, _PIECE + _APART), np.int64)
-    piece = _Piece(word, token, np.empty((2, 2), np.int64), flags, places)
-    shapes = (_FLAGS * _PIECE + 1 + _AHEAD, 5), (_HITS + _AHEAD, 2), (len(pairs.size), 2)
-    scratch = piece, *(np.empty(shape, np.int64) for shape in shapes)
+    word, token = np.empty((2, _PIECE + _APART + WIDTH), np.int64)
+    telling, flags, places = (np.zeros(_FLAGS * _PIECE + BLOCK, kind) for kind in (np.uint8, np.uint32, np.uint32))
+    wanted, span = np.empty((2, _FLAGS * _PIECE + 1), np.int64)
+    piece = _Piece(word, token, np.empty((2, 2), np.int64), telling, flags, places, wanted, span)
+    scratch = piece, *(np.empty((size, 2), np.int64) for size in (_HITS + _AHEAD, len(pairs.size)))
     search = partial(_stretches, (tokens.kinds, *stems), tokens.starts, pairs, scratch)
     found = collected(search, 1024 + len(tokens) // 4, 9, kind=np.int32)
     _weigh(stems.stem, tokens.starts, pairs, np.full(1 << 12, -1), found)

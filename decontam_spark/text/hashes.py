@@ -28,6 +28,7 @@ _LOW, _HIGH = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0xD6E8FEB86659FD93)
 _ONE, _ONES, _TOPS = np.uint64(1), np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 # For each length up to 16, the masks that keep that many bytes of two words.
 _KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
+_USUAL_TOKENS = 14  # a block seldom has more
 _PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
 
 
@@ -35,6 +36,11 @@ _PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
 def token_starts(folded: Array, block: int) -> np.uint64:
     filled = nonzero_bits(folded, block)
     return filled & ~(filled << _ONE | np.uint64(folded[np.uint64(block - 1)] != 0))
+
+
+@inlined
+def list_tokens(folded: Array, block: int, starts: Array, size: int) -> int:
+    return list_bits(token_starts(folded, block), block, starts, size, _USUAL_TOKENS)
 
 
 @kernel
@@ -101,16 +107,16 @@ def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array, starts: 
         piece, count = folded[first:], 0
         for block in range(1, min(_PIECE, size - first), BLOCK):
             prefetch(piece, block + _PIECE)
-            count = list_bits(token_starts(piece, block), block, starts, count)
+            count = list_tokens(piece, block, starts, count)
         _hash_listed(piece, starts, count, hashes, kinds[done:])
         _accumulate(hashes[:count], prefix[done:])
         done += count
 
 
 def hashed_tokens(folded: Array, size: int) -> tuple[Array, Array]:
-    """The `prefix` and `kinds` of `tokens.Tokens`."""
+    """The `prefix` and `kinds` of `tokens.Tokens`. A block of spare bytes follows `kinds`."""
     count, most = _count_tokens(folded, size), _PIECE // 2 + BLOCK
-    prefix, kinds = pooled(np.uint64, count + 1), pooled(np.uint8, count + WIDTH)
+    prefix, kinds = pooled(np.uint64, count + 1), pooled(np.uint8, count + BLOCK)
     _hash_tokens(folded, size, prefix, kinds, np.empty(most, np.uint16), np.empty(most, np.uint64))
     return prefix, kinds[:count]
 

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 BLOCK = 64
-SPOILT = 14  # a block of text seldom has more tokens, so `list_bits` seldom has to guess whether to go on
+_FEW = 8
 _ALL = ~np.uint64(0)
 I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
 
@@ -136,6 +136,12 @@ def nonzero_bits(builder: Any, array: Any, at: Any) -> Any:
 
 
 @inlined
+def first_bits(count: int) -> np.uint64:
+    """The lowest `count` bits, which is at least one, or else all of them."""
+    return _ALL >> np.uint64(max(0, BLOCK - count))
+
+
+@inlined
 def places_of(flags: Any, count: int, places: Any) -> int:
     """List the first `count` flags that are set. `flags` and `places` each have a block to spare.
 
@@ -143,21 +149,19 @@ def places_of(flags: Any, count: int, places: Any) -> int:
     """
     size = 0
     for block in range(0, count, BLOCK):
-        size = list_bits(
-            nonzero_bits(flags, block) & _ALL >> np.uint64(max(0, block + BLOCK - count)), block, places, size
-        )
+        size = list_bits(nonzero_bits(flags, block) & first_bits(count - block), block, places, size, _FEW)
     return size
 
 
 @inlined
-def list_bits(bits: np.uint64, first: int, places: Any, size: int) -> int:
-    """Append the places of the set bits, counted from `first`. Up to `SPOILT` more entries are spoilt."""
+def list_bits(bits: np.uint64, first: int, places: Any, size: int, usual: int) -> int:
+    """Append the places of the set bits, counted from `first`, `usual` at a time. The surplus entries are spoilt."""
     end = size + count_bits(bits)
     while size < end:
-        for step in range(SPOILT):
+        for step in range(usual):
             places[np.uint64(size + step)] = first + lowest_bit(bits)
             bits &= bits - np.uint64(1)
-        size += SPOILT
+        size += usual
     return end
 
 

@@ -5,20 +5,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decontam_spark.records import Array
-from decontam_spark.text.alphabet import END, WEIGHTS, WORD
-from decontam_spark.text.grams import gram_length, run_hash
-from decontam_spark.text.hashes import BASE, token_starts
+from decontam_spark.text.alphabet import END, HAN, WEIGHTS, WORD
+from decontam_spark.text.grams import run_hash
+from decontam_spark.text.hashes import BASE, list_tokens, token_starts
+from decontam_spark.text.lanes import WIDTH, load_lanes, pick_pairs, store_lanes, where_zero
 from decontam_spark.text.native import (
     BLOCK,
     bytes_before_zero,
+    bytes_within,
     count_bits,
+    first_bits,
     inlined,
     kernel,
-    list_bits,
     load,
+    lowest_bit,
     mix,
     places_of,
     pooled,
+    prefetch,
 )
 from decontam_spark.text.rarity import STEP, common_words, expect, steps_of
 from decontam_spark.text.tokens import Tokenised
@@ -46,6 +50,8 @@ _BEYOND_ASCII = np.uint64(0x8080808080808080)
 _NO_CENTS = np.uint64(0x3030)  # the "00" of "$5.00"
 _SLOTS, _RECENT, _PIECE = 219, 1 << 14, 1 << 9
 _TELLING_BITS = 5
+_LEAST_STEPS = np.ceil(_TELLING_BITS / STEP * WEIGHTS[:END] / WORD).astype(np.uint8)  # of a telling token, by kind
+_MOST_LETTERS = -(-WORD // int(WEIGHTS[HAN:END].min()))  # in a word's worth
 
 
 class Stems(NamedTuple):
@@ -119,22 +125,28 @@ def _spelt(folded: Array, at: int, word: np.uint64) -> tuple[np.uint64, int]:
 class _Scratch(NamedTuple):
     recent: Array  # rows of a word's hash, and its stem with its bits
     # By token of a piece.
+    slot: Array
     is_new: Array
     byte: Array
-    new: Array  # the places of the new ones
+    chosen: Array  # the places of some
 
 
-@kernel
-def _recall(prefix: Array, recent: Array, out: Stems, is_new: Array) -> None:
+@inlined
+def _recall(prefix: Array, count: int, scratch: _Scratch, out: Stems, is_new: Array) -> None:
     """Most words of a text have occurred before."""
-    for at in range(len(out.stem)):
-        word = run_hash(prefix, at, 1)
-        slot = 2 * (word % np.uint64(_RECENT))
-        known, found = load(recent, slot), load(recent, slot + _ONE)
-        out.stem[at], out.bits[at], is_new[at] = found >> np.uint64(8), found, known != word
+    whole, recent, slots = count - count % WIDTH, scratch.recent, scratch.slot
+    for at in range(0, whole, WIDTH):
+        prefetch(prefix, at + 2 * _PIECE)
+        store_lanes(slots, at, ((load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE) & _RECENT - 1) << 1)
+    for at in range(0, whole, WIDTH):
+        known, found = pick_pairs(recent, slots, at)
+        store_lanes(out.stem, at, found >> 8)
+        store_lanes(out.bits, at, found)
+        store_lanes(is_new, at, where_zero(load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE ^ known, 0, 1))
+    is_new[whole:count] = True
 
 
-@kernel
+@inlined
 def _learn(
     tokens: tuple[Array, Array, Array],
     first: int,
@@ -151,9 +163,6 @@ def _learn(
     for place in new:
         token, here, word = first + place, np.uint64(first + place), run_hash(prefix, first + place, 1)
         out.bits[here] = steps_of(rarity, np.uint32(word), kinds[here]) // np.uint64(WORD)
-        if WEIGHTS[kinds[here]] < WORD:  # a letter of a script without spaces stands for the word's worth it begins
-            out.stem[here] = _stem(run_hash(prefix, token, max(1, gram_length(kinds, token, 1))), False)
-            continue
         stem, value = _spelt(folded, scratch.byte[place], word)
         if token == tens[1] and 0 < value < 10:  # "twenty five": the first word takes the number
             out.stem[token - 1], stem = _stem(_DIGITS[tens[0] + value], True), _stem(word, False)
@@ -166,10 +175,24 @@ def _learn(
     return tens
 
 
+@inlined
+def _stem_letters(prefix: Array, kinds: Array, low: int, high: int, stems: Array) -> None:
+    """A letter of a script without spaces stands for the word's worth that it begins, or else for itself."""
+    for block in range(low, high, BLOCK):
+        letters = bytes_within(kinds, block, HAN, END, 0) & first_bits(high - block)
+        while letters:
+            token, letters = block + lowest_bit(letters), letters & letters - _ONE
+            weight, length, ended, following = 0, 0, False, load(kinds, token)
+            for step in range(_MOST_LETTERS):
+                kind, short = following >> np.uint64(8 * step) & np.uint64(255), weight < WORD
+                weight, length, ended = weight + WEIGHTS[kind], length + short, ended | short & (kind == END)
+            stems[np.uint64(token)] = _stem(run_hash(prefix, token, 1 if ended else length), False)
+
+
 @kernel
 def _fill(tokens: tuple[Array, Array, Array], spans: Array, rarity: Array, scratch: _Scratch, out: Stems) -> None:
     """A piece is the tokens that begin in some whole blocks of the folded text."""
-    (folded, prefix, _), block, before = tokens, 1, 0
+    (folded, prefix, kinds), block, before = tokens, 1, 0
     for span in range(len(spans)):
         first, end, tens = spans[span, 0], spans[span, 1], (0, -1)
         while before + count_bits(token_starts(folded, block)) <= first:
@@ -178,13 +201,14 @@ def _fill(tokens: tuple[Array, Array, Array], spans: Array, rarity: Array, scrat
         while done < end:
             size = 0
             while size < min(_PIECE, end - done):
-                size, at = list_bits(token_starts(folded, at), at, scratch.byte, size), at + BLOCK
+                size, at = list_tokens(folded, at, scratch.byte, size), at + BLOCK
             low, high = max(first, done), min(end, done + size)
             scratch.is_new[: low - done] = False
             some = Stems(out.stem[low:high], out.bits[low:high])
-            _recall(prefix[low:], scratch.recent, some, scratch.is_new[low - done :])
-            new = scratch.new[: places_of(scratch.is_new, high - done, scratch.new)]
+            _recall(prefix[low:], high - low, scratch, some, scratch.is_new[low - done :])
+            new = scratch.chosen[: places_of(scratch.is_new, high - done, scratch.chosen)]
             tens, done = _learn(tokens, done, new, rarity, scratch, out, tens), done + size
+            _stem_letters(prefix, kinds, low, high, out.stem)
 
 
 def stems_of(tokens: Tokenised, documents: Array | None = None) -> Stems:
@@ -196,7 +220,7 @@ def stems_of(tokens: Tokenised, documents: Array | None = None) -> Stems:
         tokens.memo["stems"] = stems
     else:
         spans = tokens.starts[documents[:, None] + [0, 1]]
-    by_token = (np.zeros(_PIECE + 2 * BLOCK, kind) for kind in (np.uint8, np.int64, np.uint32))
+    by_token = (np.zeros(_PIECE + 2 * BLOCK, kind) for kind in (np.uint32, np.uint8, np.int64, np.uint32))
     scratch, spans = _Scratch(np.zeros((_RECENT, 2), np.uint64), *by_token), spans[spans[:, 1] > spans[:, 0]]
     _fill((tokens.folded, tokens.prefix, tokens.kinds), spans, common_words(), scratch, stems)
     return stems
@@ -205,4 +229,7 @@ def stems_of(tokens: Tokenised, documents: Array | None = None) -> Stems:
 @inlined
 def is_telling(stem: int, bits: int, kind: int) -> bool:
     """Whether a token is a number, or a word that most text lacks."""
-    return (kind != END) & ((stem & IS_NUMBER > 0) | (bits * STEP * WORD >= _TELLING_BITS * WEIGHTS[kind]))
+    least = _LEAST_STEPS[0]
+    for unspaced in range(HAN, END):  # comparing, unlike looking up, can be done for many tokens at once
+        least = _LEAST_STEPS[unspaced] if kind == unspaced else least
+    return (kind != END) & ((stem & IS_NUMBER > 0) | (bits >= least))
