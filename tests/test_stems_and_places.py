@@ -43,11 +43,17 @@ def test_a_documents_stems_do_not_depend_on_where_it_stands():
     draw, words = random.Random(2), ["twenty", "five", "twenty five", "the", "carried", "a", "7", "港", "口", "zyx" * 9]
     texts = [" ".join(draw.choices(words, k=draw.choice([0, 1, 9, 300, 2000]))) for _ in range(60)]
     tokens, chosen = tokens_of(*texts), np.array(sorted(draw.sample(range(60), 35)))
-    some, every = stems_of(tokens, chosen), stems_of(tokens)
+    some, every = stems_of(tokens, tokens.starts[chosen[:, None] + [0, 1]]), stems_of(tokens)
     assert every.bits.tolist() == (all_bits(tokens.hashes().astype(np.uint32), tokens.kinds) // STEP).tolist()
     for number in chosen:
         alone, own = stems_of(tokens_of(texts[number])), slice(*tokens.starts[number : number + 2])
         assert some.stem[own][:-1].tolist() == every.stem[own][:-1].tolist() == alone.stem[:-1].tolist()
+
+
+@pytest.mark.parametrize("first", range(5))
+def test_a_stem_is_the_same_when_it_alone_is_wanted(first):
+    tokens = tokens_of("twenty twenty five 港口")
+    assert stems_of(tokens, np.array([[first, first + 1]])).stem[first] == stems_of(tokens).stem[first]
 
 
 def plain_place(question, text, bits):

@@ -63,8 +63,9 @@ def gather(
     documents = tokens.document_at(spans[:, 0])
     places = np.column_stack([items, spans, tokens.starts[documents], tokens.starts[documents + 1] - 1])
     measures, around = np.zeros((len(items), len(compare.MEASURES))), np.zeros((len(items), len(setting.MEASURES)))
-    scratch = runs.scratch(int((rubric.start[items + 1] - rubric.start[items]).max()))
-    compare.compare(stems_of(tokens, np.unique(documents)), tokens.kinds, places, rubric, scratch, measures)
+    sizes = rubric.start[items + 1] - rubric.start[items]
+    stems = stems_of(tokens, spans + (np.minimum(sizes, runs.LONGEST_ITEM) + runs.MARGIN)[:, None] * (-1, 1))
+    compare.compare(stems, tokens.kinds, places, rubric, runs.scratch(int(sizes.max())), measures)
     # Where the question stands; or the candidate, if nothing of the question is there.
     measures[:, :2] = np.where(measures[:, 1:2] > measures[:, :1], measures[:, :2], spans)
     around[:, setting.MEASURES.index("asks")], around[:, -2:] = 1, rubric.signs[items]

@@ -1,7 +1,6 @@
 """What every matcher is given, and what it proposes."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple, Protocol
 
@@ -20,8 +19,7 @@ from decontam_spark.text.tokens import Tokenised
 NO_KEY, TEMPLATE_KEY = -1, -2
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """Tokens `first` to `end` of a chunk resemble an entry of the index."""
 
     first: int
@@ -83,5 +81,5 @@ def best_of_overlapping(candidates: Iterable[Candidate], index: Index) -> list[C
         elif (each.whole, each.score) > (last.whole, last.score):
             kept[-1] = each
         elif (each.whole, each.score) == (last.whole, last.score):
-            kept[-1] = replace(last, end=max(last.end, each.end), others=[*last.others, each.entry])
+            kept[-1] = last._replace(end=max(last.end, each.end), others=[*last.others, each.entry])
     return kept

@@ -22,7 +22,8 @@ from decontam_spark.storage.compressed import naming_damage
 GROUP_MARK = b"decontam.row_group"  # in a batch's metadata, for the writer: where in the file it is from
 DECLARES_SCHEMA, UNIT = True, "row"
 _FIRST_ROWS, _GROWTH, _MOST_ROWS = 2, 16, 256
-_LEAST_BYTES, _MOST_GATHERED = 4 << 20, 64
+# A piece is decoded within the processor's cache. A batch is large, since the judge has a fixed cost for each.
+_PIECE_BYTES, _LEAST_BYTES, _MOST_GATHERED = 1 << 19, 6 << 20, 64
 
 
 def _reader(source: pa.NativeFile, file: FileInfo, **options: Any) -> pq.ParquetFile:
@@ -101,9 +102,9 @@ def _gathered(batches: Iterator[pa.RecordBatch], gathers: bool) -> Iterator[pa.R
     for rows in batches:
         held.append(rows)
         size += rows.get_total_buffer_size()
-        if size >= _LEAST_BYTES or len(held) == _MOST_GATHERED or len(rows) < _MOST_ROWS or not gathers:
-            yield pa.concat_batches(held) if held[1:] else rows
-            held, size = [], 0
+        if size >= _LEAST_BYTES or len(held) == _MOST_GATHERED or not gathers:
+            rows, held, size = pa.concat_batches(held) if held[1:] else rows, [], 0
+            yield rows
     if held:
         yield pa.concat_batches(held)
 
@@ -117,21 +118,26 @@ def read_groups(
     """`as_batch` is given some rows of the wanted columns, and their numbers."""
     first, end = span or (0, parquet.num_row_groups)
     row = sum(parquet.metadata.row_group(number).num_rows for number in range(first))
-    # The footer's sizes say nothing of repeats that a dictionary hides, so batches grow as they prove small.
-    size, gathers = _FIRST_ROWS, not any(map(has_dictionary, parquet.schema_arrow.types))
-    for number in range(first, end):
-        group = parquet.metadata.row_group(number)
-        group_end = row + group.num_rows
-        most = max(1, min(_MOST_ROWS, BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
-        for rows in _gathered(parquet.iter_batches(min(size, most), [number], wanted, use_threads=False), gathers):
-            batch = as_batch(rows.replace_schema_metadata({GROUP_MARK: str(number)}), np.arange(row, row + len(rows)))
-            held = max(1, rows.get_total_buffer_size(), int(batch.texts.offsets[-1] - batch.texts.offsets[0]))
-            size = max(1, min(_GROWTH * size, BATCH_BYTES * len(rows) // held))
-            parquet.reader.set_batch_size(min(size, most))
-            row += len(rows)
-            yield batch
-        if row != group_end:
-            raise pa.ArrowInvalid(f"row group {number} does not have the rows that the footer promises")
+    gathers, swelling = not any(map(has_dictionary, parquet.schema_arrow.types)), 1.0
+
+    def pieces() -> Iterator[pa.RecordBatch]:
+        # The footer's sizes say nothing of repeats that a dictionary hides, so pieces grow as they prove small.
+        size, usual = _FIRST_ROWS, _PIECE_BYTES if gathers else BATCH_BYTES
+        for number in range(first, end):
+            group = parquet.metadata.row_group(number)
+            left, most = group.num_rows, max(1, min(_MOST_ROWS, usual * group.num_rows // max(1, group.total_byte_size)))
+            for rows in parquet.iter_batches(min(size, most), [number], wanted, use_threads=False):
+                yield rows.replace_schema_metadata({GROUP_MARK: str(number)})
+                held, left = max(1, rows.get_total_buffer_size()) * swelling, left - len(rows)
+                size = max(1, min(_GROWTH * size, _MOST_ROWS, int(BATCH_BYTES * len(rows) / held)))
+                parquet.reader.set_batch_size(min(size, most))
+            if left:
+                raise pa.ArrowInvalid(f"row group {number} does not have the rows that the footer promises")
+
+    for rows in _gathered(pieces(), gathers):
+        batch = as_batch(rows, np.arange(row, row := row + len(rows)))
+        swelling = max(1, int(batch.texts.offsets[-1] - batch.texts.offsets[0]) / max(1, rows.get_total_buffer_size()))
+        yield batch
 
 
 def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:

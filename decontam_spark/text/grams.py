@@ -271,15 +271,15 @@ def find_grams(tokens: Tokens, table: GramTable, repeats: Array = _NO_REPEATS) -
 
     Deep in an unbroken run of hits, the n-grams at the positions that `repeats` marks are given only once.
     """
-    hits = pooled(np.int32, min(len(tokens), MOST_HITS), 3)
-    scratch = np.zeros((3, _TILE), np.int64)
-    count = _search(tokens.prefix, tokens.kinds, table, repeats, np.full(1021, -1), scratch, hits)
-    if count > len(hits):
-        raise InputError(
-            f"One document shares over {MOST_HITS:,} n-grams with the benchmarks, which is the limit. "
-            "Remove the longest, most repetitive document, or split it."
-        )
-    return hits[:count]
+    for room in (len(tokens) // 64, len(tokens)):  # most text has few, and a large array is slow to allocate
+        hits, scratch = pooled(np.int32, min(room, MOST_HITS), 3), np.zeros((3, _TILE), np.int64)
+        count = _search(tokens.prefix, tokens.kinds, table, repeats, np.full(1021, -1), scratch, hits)
+        if count <= len(hits):
+            return hits[:count]
+    raise InputError(
+        f"One document shares over {MOST_HITS:,} n-grams with the benchmarks, which is the limit. "
+        "Remove the longest, most repetitive document, or split it."
+    )
 
 
 @kernel

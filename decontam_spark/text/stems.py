@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decontam_spark.records import Array
+from decontam_spark.records import Array, merged
 from decontam_spark.text.alphabet import END, HAN, WEIGHTS, WORD
 from decontam_spark.text.grams import run_hash
 from decontam_spark.text.hashes import BASE, list_tokens, token_starts
@@ -211,15 +211,15 @@ def _fill(tokens: tuple[Array, Array, Array], spans: Array, rarity: Array, scrat
             _stem_letters(prefix, kinds, low, high, out.stem)
 
 
-def stems_of(tokens: Tokenised, documents: Array | None = None) -> Stems:
-    """If the ascending `documents` are given, only their tokens may be read."""
+def stems_of(tokens: Tokenised, wanted: Array | None = None) -> Stems:
+    """If rows of a first and an end token are `wanted`, only those tokens may be read."""
     if "stems" in tokens.memo:
         return tokens.memo["stems"]
     stems, spans = (Stems(pooled(np.uint32, len(tokens)), pooled(np.uint8, len(tokens))), np.array([[0, len(tokens)]]))
-    if documents is None:
+    if wanted is None:
         tokens.memo["stems"] = stems
-    else:
-        spans = tokens.starts[documents[:, None] + [0, 1]]
+    else:  # with a neighbour on each side, which may be the other half of a number
+        spans = np.array(merged(np.clip(wanted + (-1, 1), 0, len(tokens)).tolist()), np.int64).reshape(-1, 2)
     by_token = (np.zeros(_PIECE + 2 * BLOCK, kind) for kind in (np.uint32, np.uint8, np.int64, np.uint32))
     scratch, spans = _Scratch(np.zeros((_RECENT, 2), np.uint64), *by_token), spans[spans[:, 1] > spans[:, 0]]
     _fill((tokens.folded, tokens.prefix, tokens.kinds), spans, common_words(), scratch, stems)

@@ -19,8 +19,8 @@ from decontam_spark.text.notation import latex_commands
 
 _ONE = np.uint64(1)
 _NO_POSITIONS = np.empty(0, np.int64)
-# Text, folded text and hashes still fit the processor's last cache, and the judge's cost for each chunk is small.
-CHUNK_BYTES = 4 << 20
+# The judge's fixed cost for each chunk is then small. Larger ones only take more memory.
+CHUNK_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
