@@ -125,7 +125,10 @@ def read_groups(
         size, usual = _FIRST_ROWS, _PIECE_BYTES if gathers else BATCH_BYTES
         for number in range(first, end):
             group = parquet.metadata.row_group(number)
-            left, most = group.num_rows, max(1, min(_MOST_ROWS, usual * group.num_rows // max(1, group.total_byte_size)))
+            left, most = (
+                group.num_rows,
+                max(1, min(_MOST_ROWS, usual * group.num_rows // max(1, group.total_byte_size))),
+            )
             for rows in parquet.iter_batches(min(size, most), [number], wanted, use_threads=False):
                 yield rows.replace_schema_metadata({GROUP_MARK: str(number)})
                 held, left = max(1, rows.get_total_buffer_size()) * swelling, left - len(rows)

@@ -1,6 +1,6 @@
 """Folded text to a hash for each token, and to the running hash by which any run of tokens is hashed at once."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,11 @@ _USUAL_TOKENS = 14  # a block seldom has more
 _PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
 
 
+class Folded(NamedTuple):
+    text: Array
+    before: Array  # the tokens before each piece, and then all of them
+
+
 @inlined
 def token_starts(folded: Array, block: int) -> np.uint64:
     filled = nonzero_bits(folded, block)
@@ -43,12 +48,24 @@ def list_tokens(folded: Array, block: int, starts: Array, size: int) -> int:
     return list_bits(token_starts(folded, block), block, starts, size, _USUAL_TOKENS)
 
 
+@inlined
+def block_of(folded: Folded, token: int) -> tuple[int, int]:
+    """The block in which a token starts, and the tokens before that block."""
+    piece = int(np.searchsorted(folded.before, token, "right")) - 1
+    block, before = piece * _PIECE + 1, folded.before[piece]
+    while before + count_bits(token_starts(folded.text, block)) <= token:
+        block, before = block + BLOCK, before + count_bits(token_starts(folded.text, block))
+    return block, before
+
+
 @kernel
-def _count_tokens(folded: Array, size: int) -> int:
-    count = 0
-    for block in range(1, size, BLOCK):
-        count += count_bits(token_starts(folded, block))
-    return count
+def _count_tokens(folded: Array, size: int, before: Array) -> None:
+    before[0] = count = 0
+    for piece in range(len(before) - 1):
+        for block in range(piece * _PIECE + 1, min((piece + 1) * _PIECE, size), BLOCK):
+            prefetch(folded, block + _PIECE)
+            count += count_bits(token_starts(folded, block))
+        before[piece + 1] = count
 
 
 @kernel
@@ -113,12 +130,13 @@ def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array, starts: 
         done += count
 
 
-def hashed_tokens(folded: Array, size: int) -> tuple[Array, Array]:
-    """The `prefix` and `kinds` of `tokens.Tokens`. A block of spare bytes follows `kinds`."""
-    count, most = _count_tokens(folded, size), _PIECE // 2 + BLOCK
+def hashed_tokens(folded: Array, size: int) -> tuple[Array, Array, Folded]:
+    """The `prefix`, `kinds` and `folded` of `tokens.Tokenised`. A block of spare bytes follows `kinds`."""
+    _count_tokens(folded, size, before := np.empty(size // _PIECE + 2, np.int64))
+    count, most = int(before[-1]), _PIECE // 2 + BLOCK
     prefix, kinds = pooled(np.uint64, count + 1), pooled(np.uint8, count + BLOCK)
     _hash_tokens(folded, size, prefix, kinds, np.empty(most, np.uint16), np.empty(most, np.uint64))
-    return prefix, kinds[:count]
+    return prefix, kinds[:count], Folded(folded, before)
 
 
 def prefix_of(hashes: Array) -> Array:

@@ -7,13 +7,12 @@ import numpy as np
 from decontam_spark.records import Array, merged
 from decontam_spark.text.alphabet import END, HAN, WEIGHTS, WORD
 from decontam_spark.text.grams import run_hash
-from decontam_spark.text.hashes import BASE, list_tokens, token_starts
+from decontam_spark.text.hashes import BASE, Folded, block_of, list_tokens
 from decontam_spark.text.lanes import WIDTH, load_lanes, pick_pairs, store_lanes, where_zero
 from decontam_spark.text.native import (
     BLOCK,
     bytes_before_zero,
     bytes_within,
-    count_bits,
     first_bits,
     inlined,
     kernel,
@@ -148,7 +147,7 @@ def _recall(prefix: Array, count: int, scratch: _Scratch, out: Stems, is_new: Ar
 
 @inlined
 def _learn(
-    tokens: tuple[Array, Array, Array],
+    tokens: tuple[Folded, Array, Array],
     first: int,
     new: Array,
     rarity: Array,
@@ -163,7 +162,7 @@ def _learn(
     for place in new:
         token, here, word = first + place, np.uint64(first + place), run_hash(prefix, first + place, 1)
         out.bits[here] = steps_of(rarity, np.uint32(word), kinds[here]) // np.uint64(WORD)
-        stem, value = _spelt(folded, scratch.byte[place], word)
+        stem, value = _spelt(folded.text, scratch.byte[place], word)
         if token == tens[1] and 0 < value < 10:  # "twenty five": the first word takes the number
             out.stem[token - 1], stem = _stem(_DIGITS[tens[0] + value], True), _stem(word, False)
         elif 20 <= value <= 90:
@@ -190,18 +189,16 @@ def _stem_letters(prefix: Array, kinds: Array, low: int, high: int, stems: Array
 
 
 @kernel
-def _fill(tokens: tuple[Array, Array, Array], spans: Array, rarity: Array, scratch: _Scratch, out: Stems) -> None:
+def _fill(tokens: tuple[Folded, Array, Array], spans: Array, rarity: Array, scratch: _Scratch, out: Stems) -> None:
     """A piece is the tokens that begin in some whole blocks of the folded text."""
-    (folded, prefix, kinds), block, before = tokens, 1, 0
+    folded, prefix, kinds = tokens
     for span in range(len(spans)):
         first, end, tens = spans[span, 0], spans[span, 1], (0, -1)
-        while before + count_bits(token_starts(folded, block)) <= first:
-            before, block = before + count_bits(token_starts(folded, block)), block + BLOCK
-        at, done = block, before
+        at, done = block_of(folded, first)
         while done < end:
             size = 0
             while size < min(_PIECE, end - done):
-                size, at = list_tokens(folded, at, scratch.byte, size), at + BLOCK
+                size, at = list_tokens(folded.text, at, scratch.byte, size), at + BLOCK
             low, high = max(first, done), min(end, done + size)
             scratch.is_new[: low - done] = False
             some = Stems(out.stem[low:high], out.bits[low:high])

@@ -12,9 +12,9 @@ from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, UNICODE, WEIGHTS, WORD, Alphabet, shipped_alphabet
 from decontam_spark.text.derive import derived_alphabet
 from decontam_spark.text.fold import ROOM, fold
-from decontam_spark.text.hashes import BASE, hashed_tokens, prefix_of, token_starts
+from decontam_spark.text.hashes import BASE, Folded, block_of, hashed_tokens, prefix_of, token_starts
 from decontam_spark.text.markup import markup_names
-from decontam_spark.text.native import BLOCK, count_bits, kernel, lowest_bit, pooled
+from decontam_spark.text.native import kernel, lowest_bit, pooled
 from decontam_spark.text.notation import latex_commands
 
 _ONE = np.uint64(1)
@@ -117,9 +117,9 @@ class Tokens:
 class Tokenised(Tokens):
     """Tokens that can be traced back to their text."""
 
+    folded: Folded
     texts: Texts
     folding: Folding
-    folded: Array
     memo: dict[str, Any] = field(default_factory=dict)  # what several matchers work out from them
 
 
@@ -152,19 +152,15 @@ def words_in(tokens: Tokens, documents: Array) -> Array:
 
 
 @kernel
-def _folded_bounds(folded: Array, numbers: Array, bounds: Array) -> None:
-    """The first and last folded byte of each token in the ascending `numbers`."""
-    block, before = 1, 0
+def _folded_bounds(folded: Folded, numbers: Array, bounds: Array) -> None:
+    """The first and last folded byte of each of these tokens."""
     for place in range(len(numbers)):
-        starts = token_starts(folded, block)
-        while before + count_bits(starts) <= numbers[place]:
-            before += count_bits(starts)
-            block += BLOCK
-            starts = token_starts(folded, block)
+        block, before = block_of(folded, numbers[place])
+        starts = token_starts(folded.text, block)
         for _ in range(numbers[place] - before):
             starts &= starts - _ONE
         at = bounds[2 * place] = block + lowest_bit(starts)
-        while folded[at + 1]:
+        while folded.text[at + 1]:
             at += 1
         bounds[2 * place + 1] = at
 
@@ -201,7 +197,7 @@ def _fold(texts: Texts, folding: Folding, wanted: Array = _NO_POSITIONS) -> tupl
 
 def tokenise(texts: Texts, folding: Folding) -> Tokenised:
     folded, size, _ = _fold(texts, folding)
-    return Tokenised(*hashed_tokens(folded, size), texts, folding, folded)
+    return Tokenised(*hashed_tokens(folded, size), texts, folding)
 
 
 def from_hashes(hashes: Array, kinds: Array) -> Tokens:
