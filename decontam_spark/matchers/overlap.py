@@ -69,19 +69,14 @@ def _telling(kinds: Array, stems: Array, bits: Array, first: int, piece: _Piece)
     for at in range(len(kinds)):
         flags[at] = is_telling(stems[at], bits[at], kinds[at])
     count = 0
-    for block in range(0, len(kinds), BLOCK):
-        prefetch(stems, block + _PIECE)
-        for at in range(np.uint64(block), np.uint64(min(len(kinds), block + BLOCK))):
-            word[np.uint64(count)], token[np.uint64(count)] = stems[at], first + np.int64(at)
-            count += np.int64(flags[at])
+    for at in range(len(kinds)):
+        word[np.uint64(count)], token[np.uint64(count)] = stems[at], first + at
+        count += flags[at]
     return count
 
 
-@kernel
-def _look_up(tokens: tuple[Array, ...], first: int, pairs: Pairs, piece: _Piece) -> int:
-    """List the pairs that pass the filter, and give their number."""
-    (kinds, stems, bits), (word, token, numbers, _, flags, places, wanted, span), end = tokens, piece, first + _PIECE
-    count = _telling(kinds[first:end], stems[first:end], bits[first:end], first, piece)
+@inlined
+def _flag(word: Array, count: int, pairs: Pairs, places: Array, flags: Array) -> None:
     for at in range(0, count, WIDTH):
         for step in range(_APART):
             store_lanes(places, _APART * at + step * WIDTH, _filter_word(pairs, _pair_hashes(word, at, step)))
@@ -92,6 +87,14 @@ def _look_up(tokens: tuple[Array, ...], first: int, pairs: Pairs, piece: _Piece)
             missing = pick(pairs.filter, places, _APART * at + step * WIDTH) & needed ^ needed
             flagged = flagged | where_zero(missing, 1 << 8 * step, 0)
         store_lanes(flags, at, flagged)
+
+
+@kernel
+def _look_up(tokens: tuple[Array, ...], first: int, pairs: Pairs, piece: _Piece) -> int:
+    """List the pairs that pass the filter, and give their number."""
+    (kinds, stems, bits), (word, token, numbers, _, flags, places, wanted, span), end = tokens, piece, first + _PIECE
+    count = _telling(kinds[first:end], stems[first:end], bits[first:end], first, piece)
+    _flag(word, count, pairs, places, flags)
     passed = np.uint64(0)
     for flag in places[: places_of(flags.view(np.uint8), _FLAGS * count, places)]:
         at, step = np.uint64(flag // _FLAGS + _APART), flag % _FLAGS

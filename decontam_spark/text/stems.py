@@ -216,7 +216,7 @@ def stems_of(tokens: Tokenised, wanted: Array | None = None) -> Stems:
     if wanted is None:
         tokens.memo["stems"] = stems
     else:  # with a neighbour on each side, which may be the other half of a number
-        spans = np.array(merged(np.clip(wanted + (-1, 1), 0, len(tokens)).tolist()), np.int64).reshape(-1, 2)
+        spans = np.array(merged(np.clip(np.add(wanted, (-1, 1)), 0, len(tokens)).tolist()), np.int64).reshape(-1, 2)
     by_token = (np.zeros(_PIECE + 2 * BLOCK, kind) for kind in (np.uint32, np.uint8, np.int64, np.uint32))
     scratch, spans = _Scratch(np.zeros((_RECENT, 2), np.uint64), *by_token), spans[spans[:, 1] > spans[:, 0]]
     _fill((tokens.folded, tokens.prefix, tokens.kinds), spans, common_words(), scratch, stems)
