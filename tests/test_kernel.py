@@ -1,6 +1,8 @@
 """The compiled tokeniser and search, against the slow reference."""
 
+import itertools
 import os
+import random
 import re
 import subprocess
 import sys
@@ -16,7 +18,8 @@ from hypothesis import strategies as st
 from decontam_spark.text.alphabet import UNICODE, WEIGHTS, WORD, shipped_alphabet
 from decontam_spark.text.derive import derived_alphabet
 from decontam_spark.text.grams import build_table, find_grams, stable_order
-from decontam_spark.text.tokens import Folding, as_texts, locate, tokenise
+from decontam_spark.text.tokens import Folding, Texts, as_texts, locate, tokenise
+from decontam_spark.text.utf8 import is_utf8
 from tests import reference
 from tests.samples import ROOT
 
@@ -97,6 +100,50 @@ def test_bytes_that_are_not_utf8_cannot_derail_the_kernel(junk, markup):
     assert tokens.hashes(tokens.starts[1]).tolist()[:-1] == hashes("one two")
 
 
+def plain_hash(word):
+    """Stored indexes hold these, so they may never change."""
+    value, data = 0, word.encode()
+    for at in range(0, len(data) + 1, 16):
+        low, high = (int.from_bytes(data[start : start + 8], "little") for start in (at, at + 8))
+        product = (low ^ 0xC2B2AE3D27D4EB4F ^ value) * (high ^ 0xD6E8FEB86659FD93)
+        value = product >> 64 ^ product % (1 << 64)
+    return value
+
+
+@pytest.mark.parametrize("sizes", [[1], [1, 2, 5, 7, 8, 9], range(1, 50), [3, 5000]], ids=str)
+def test_hashes_and_places_of_words_of_any_length_across_many_pieces(sizes):
+    draw = random.Random(len(sizes))
+    words = ["".join(draw.choices("abz019", k=draw.choice(sizes))) for _ in range(20_000 // max(sizes) + 50)]
+    text = " ".join(words)
+    assert hashes(text) == list(map(plain_hash, words))
+    assert [text[start:end] for start, end in spans(text)] == words
+
+
+def decodes(content):
+    return content.decode(errors="ignore").encode() == content
+
+
+def test_utf8_is_checked_as_python_does_at_every_edge_of_a_block():
+    edges = [0x41, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC1, 0xC2, 0xDF, 0xE0, 0xE1, 0xED, 0xEF, 0xF0, 0xF4, 0xF5]
+    draw = random.Random(0)
+    for some in itertools.product(edges, edges, [0x41, 0x80, 0xC2], [0x41, 0xBF]):
+        before, after = draw.choice([0, *range(60, 66), *range(124, 130)]), draw.choice([0, 0, 1, 200])
+        content = b"a" * before + bytes(some[: draw.randint(1, 4)]) + b"a" * after
+        # The neighbours would complete a character that breaks off at either end.
+        assert is_utf8(as_texts(pa.array([b"\xe1", content, b"\x80\x80\x80"])[1:2])) == decodes(content), content
+
+
+@given(texts, st.lists(st.integers(0, 400), max_size=3))
+def test_documents_are_utf8_only_if_they_part_between_characters(text, cuts):
+    documents = [text.encode()[start:end] for start, end in itertools.pairwise([0, *sorted(cuts), None])]
+    assert is_utf8(as_texts(pa.array(documents))) == all(map(decodes, documents))
+
+
+@pytest.mark.parametrize("offsets", [[0, 3, 2], [0, 9], [-1, 2], [0, 1 << 40, 3]])
+def test_documents_with_damaged_offsets_are_not_read(offsets):
+    assert not is_utf8(Texts(as_texts(["four"]).data[:4], np.array(offsets)))
+
+
 @pytest.mark.skipif(unicodedata.unidata_version != UNICODE, reason="needs the Unicode data of Python 3.11")
 @pytest.mark.parametrize("notation", [False, True])
 def test_the_shipped_alphabet_is_what_its_script_makes(notation):
@@ -128,6 +175,16 @@ def test_hits_equal_the_reference(items, data, n):
         if gram in indexed
     ]
     assert find_grams(tokens, build_table(tokenise(as_texts(items), Folding()), n))[:, :2].tolist() == expected
+
+
+@pytest.mark.parametrize("n", [3, 9, 13])
+def test_an_ngram_is_found_at_every_place_of_a_long_document(n):
+    gram = " ".join(f"w{number}" for number in range(n))
+    table = build_table(tokenise(as_texts([gram]), Folding()), n)
+    for before in range(1600):
+        assert find_grams(tokenise(as_texts(["x " * before + gram]), Folding()), table)[:, 0].tolist() == [before]
+    dense = tokenise(as_texts([f"{gram} x " * 999]), Folding())
+    assert find_grams(dense, table)[:, 0].tolist() == list(range(0, 999 * (n + 1), n + 1))
 
 
 def test_a_filter_that_passes_everything_changes_no_hit():
@@ -183,7 +240,7 @@ def test_hashes_that_differ_only_in_their_lowest_bits_are_put_in_stable_order(ke
 
 @pytest.mark.slow
 def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
-    """Indexing is checked. The raw loads and stores of text/native.py cannot be."""
+    """Indexing is checked. The raw loads and stores of text/native.py and text/lanes.py cannot be."""
     names = ("kernel", "stems_and_places", "ngram", "near_copies", "json_lines", "semantic")
     modules = [f"tests/test_{name}.py" for name in names]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}

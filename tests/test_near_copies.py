@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from decontam_spark.index.pairs import HASH_SHIFT, Pairs
+from decontam_spark.matchers.overlap import find_stretches
 from decontam_spark.text.stems import NUMBER_WORDS, stems_of
 from decontam_spark.text.tokens import Folding, as_texts, tokenise
 from tests.samples import FERRY, KILN, ORCHARD, SPEECH, SPEECH_ITEM, TIDES, evidence, page, texts_of, write_corpus
@@ -26,6 +28,23 @@ def edited(text, every=7, edit=lambda word: "zzz"):
 def test_an_edited_copy_inside_a_long_page(leaks, text):
     assert leaks([FERRY, KILN], page(text), **FUZZY) == [[text.rstrip("?")]]
     assert leaks([FERRY, KILN], page(text)) == [[]]
+
+
+def test_the_filter_of_pairs_changes_no_stretch_whether_it_has_two_bits_for_each_or_one(cleaner):
+    index, _ = cleaner(FERRY, KILN, ORCHARD, **FUZZY)._benchmarks.indexed(False)
+    pairs = index.group("fuzzy.pairs", Pairs)
+    texts = [page(edited(text, 4), before) for text in (FERRY, KILN, ORCHARD) for before in range(990, 1030)]
+    tokens, bits = tokenise(as_texts(texts), index.folding), np.zeros(8 * len(pairs.filter), bool)
+    bits[pairs.pair >> HASH_SHIFT >> pairs.shifts[0]] = True
+
+    def stretches(passing, shifts):
+        passing.flags.writeable = False
+        return find_stretches(tokens, pairs._replace(filter=passing, shifts=shifts)).tolist()
+
+    unfiltered = stretches(np.full_like(pairs.filter, 255), pairs.shifts)
+    assert len(unfiltered) == len(texts)
+    assert stretches(pairs.filter, pairs.shifts) == unfiltered
+    assert stretches(np.packbits(bits, bitorder="little"), pairs.shifts[:2]) == unfiltered
 
 
 def test_the_score_is_the_share_of_words_found_and_the_threshold_applies(run, tmp_path):
@@ -144,7 +163,7 @@ def test_endings_and_ways_of_writing_numbers_are_set_aside():
 def test_a_documents_stems_do_not_depend_on_the_others(texts, data):
     tokens = tokenise(as_texts(texts), Folding())
     chosen = sorted(data.draw(st.sets(st.integers(0, len(texts) - 1), min_size=1)))
-    found = stems_of(tokens, np.array(chosen)).stem
+    found = stems_of(tokens, tokens.starts[np.add.outer(chosen, [0, 1])]).stem
     assert [found[slice(*tokens.starts[at : at + 2])].tolist() for at in chosen] == [stems(texts[at]) for at in chosen]
 
 

@@ -47,7 +47,7 @@ def _filter_word(pairs: Pairs, wanted: Any) -> Any:
 
 @inlined
 def _filter_bits(pairs: Pairs, wanted: Any) -> Any:
-    second = pairs.shifts[2] if len(pairs.shifts) > 2 else pairs.shifts[0]
+    second = pairs.shifts[2] if len(pairs.shifts) > 2 else pairs.shifts[0]  # an index may have been stored with one
     return 1 << (wanted >> pairs.shifts[0] & 63) | 1 << (wanted >> second & 63)
 
 

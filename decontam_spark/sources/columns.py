@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from decontam_spark.errors import InputError
 from decontam_spark.records import Warn
 from decontam_spark.specs import ALL_TEXT, LIST_MARK, Columns
+from decontam_spark.text.tokens import as_texts
+from decontam_spark.text.utf8 import is_utf8
 
 MISSING = object()
 
@@ -81,7 +83,9 @@ def as_strings(values: pa.Array) -> pa.Array:
     return values.cast(pa.large_binary()).view(pa.large_string())
 
 
-def is_valid(values: pa.Array | pa.RecordBatch) -> bool:
+def is_valid(values: pa.Array) -> bool:
+    if values.type in (pa.string(), pa.large_string()) and not values.null_count:
+        return is_utf8(as_texts(values))
     try:
         values.validate(full=True)
     except pa.ArrowInvalid:

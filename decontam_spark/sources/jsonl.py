@@ -139,7 +139,7 @@ def _quickly(lines: Lines, first: int, columns: Columns, known: shapes.Shape) ->
     parsing = pyarrow.json.ParseOptions(shapes.arrow_schema(known), False, "error") if known else None
     try:
         (rows,) = pyarrow.json.read_json(pa.BufferReader(data), reading, parsing).to_batches()
-        if len(rows) != len(places) or not is_valid(rows):
+        if len(rows) != len(places) or not all(map(is_valid, rows.columns)):
             return None
         shape = known or shapes.shape_of_parsed(rows.to_struct_array())
     except (ValueError, OverflowError, pa.ArrowException):

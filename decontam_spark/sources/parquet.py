@@ -22,8 +22,7 @@ from decontam_spark.storage.compressed import naming_damage
 GROUP_MARK = b"decontam.row_group"  # in a batch's metadata, for the writer: where in the file it is from
 DECLARES_SCHEMA, UNIT = True, "row"
 _FIRST_ROWS, _GROWTH, _MOST_ROWS = 2, 16, 256
-# A piece is decoded within the processor's cache. A batch is large, since the judge has a fixed cost for each.
-_PIECE_BYTES, _LEAST_BYTES, _MOST_GATHERED = 1 << 19, 6 << 20, 64
+_PIECE_BYTES, _MOST_GATHERED = 1 << 19, 64  # a piece is decoded within the processor's cache
 
 
 def _reader(source: pa.NativeFile, file: FileInfo, **options: Any) -> pq.ParquetFile:
@@ -95,18 +94,18 @@ def has_dictionary(kind: pa.DataType) -> bool:
     return pa.types.is_dictionary(kind) or any(has_dictionary(kind.field(at).type) for at in range(kind.num_fields))
 
 
-def _gathered(batches: Iterator[pa.RecordBatch], gathers: bool) -> Iterator[pa.RecordBatch]:
-    """Few rows are read at a time, since the next may be far longer than the last. Short ones are joined up again."""
+def _gathered(pieces: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Few rows are read at a time, since the next may be far longer than the last. They are joined up again."""
     held: list[pa.RecordBatch] = []
     size = 0
-    for rows in batches:
+    for rows in pieces:
+        if held and (size + rows.get_total_buffer_size() > BATCH_BYTES or len(held) == _MOST_GATHERED):
+            joined, held, size = pa.concat_batches(held) if held[1:] else held[0], [], 0
+            yield joined
         held.append(rows)
         size += rows.get_total_buffer_size()
-        if size >= _LEAST_BYTES or len(held) == _MOST_GATHERED or not gathers:
-            rows, held, size = pa.concat_batches(held) if held[1:] else rows, [], 0
-            yield rows
     if held:
-        yield pa.concat_batches(held)
+        yield pa.concat_batches(held) if held[1:] else held[0]
 
 
 def read_groups(
@@ -137,7 +136,7 @@ def read_groups(
             if left:
                 raise pa.ArrowInvalid(f"row group {number} does not have the rows that the footer promises")
 
-    for rows in _gathered(pieces(), gathers):
+    for rows in _gathered(pieces()) if gathers else pieces():
         batch = as_batch(rows, np.arange(row, row := row + len(rows)))
         swelling = max(1, int(batch.texts.offsets[-1] - batch.texts.offsets[0]) / max(1, rows.get_total_buffer_size()))
         yield batch
