@@ -51,7 +51,7 @@ def build_functions(material: Material, folding: Folding) -> Mapping[str, Array]
     chosen = np.flatnonzero(bits[tokens.starts[1:] - 1] - bits[tokens.starts[:-1] + 1] >= _LEAST_NAME_BITS)
     if not len(chosen):
         return {}
-    table = build_table(tokens, 3, tokens.starts[chosen], probe_words=2)
+    table = build_table(tokens, 3, tokens.starts[chosen])
     items = np.array([number for number, _, _ in functions])[tokens.document_at(table.positions)]
     return named("functions.table", table) | {"functions.item": items}
 

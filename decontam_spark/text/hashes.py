@@ -29,42 +29,33 @@ _ONE, _ONES, _TOPS = np.uint64(1), np.uint64(0x0101010101010101), np.uint64(0x80
 # For each length up to 16, the masks that keep that many bytes of two words.
 _KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
 _USUAL_TOKENS = 14  # a block seldom has more
-_PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
+PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
 
 
 class Folded(NamedTuple):
     text: Array
     before: Array  # the tokens before each piece, and then all of them
+    offset: Array  # by token: its first byte, from the start of its piece
 
 
 @inlined
-def token_starts(folded: Array, block: int) -> np.uint64:
+def piece_of(folded: Folded, token: int) -> int:
+    return int(np.searchsorted(folded.before, token, "right")) - 1
+
+
+@inlined
+def _token_starts(folded: Array, block: int) -> np.uint64:
     filled = nonzero_bits(folded, block)
     return filled & ~(filled << _ONE | np.uint64(folded[np.uint64(block - 1)] != 0))
-
-
-@inlined
-def list_tokens(folded: Array, block: int, starts: Array, size: int) -> int:
-    return list_bits(token_starts(folded, block), block, starts, size, _USUAL_TOKENS)
-
-
-@inlined
-def block_of(folded: Folded, token: int) -> tuple[int, int]:
-    """The block in which a token starts, and the tokens before that block."""
-    piece = int(np.searchsorted(folded.before, token, "right")) - 1
-    block, before = piece * _PIECE + 1, folded.before[piece]
-    while before + count_bits(token_starts(folded.text, block)) <= token:
-        block, before = block + BLOCK, before + count_bits(token_starts(folded.text, block))
-    return block, before
 
 
 @kernel
 def _count_tokens(folded: Array, size: int, before: Array) -> None:
     before[0] = count = 0
     for piece in range(len(before) - 1):
-        for block in range(piece * _PIECE + 1, min((piece + 1) * _PIECE, size), BLOCK):
-            prefetch(folded, block + _PIECE)
-            count += count_bits(token_starts(folded, block))
+        for block in range(piece * PIECE + 1, min((piece + 1) * PIECE, size), BLOCK):
+            prefetch(folded, block + PIECE)
+            count += count_bits(_token_starts(folded, block))
         before[piece + 1] = count
 
 
@@ -118,25 +109,26 @@ def _accumulate(hashes: Array, prefix: Array) -> None:
 
 
 @kernel
-def _hash_tokens(folded: Array, size: int, prefix: Array, kinds: Array, starts: Array, hashes: Array) -> None:
+def _hash_tokens(folded: Folded, size: int, prefix: Array, kinds: Array, hashes: Array) -> None:
     prefix[0] = done = 0
-    for first in range(0, size - 1, _PIECE):
-        piece, count = folded[first:], 0
-        for block in range(1, min(_PIECE, size - first), BLOCK):
-            prefetch(piece, block + _PIECE)
-            count = list_tokens(piece, block, starts, count)
+    for first in range(0, size - 1, PIECE):
+        piece, starts, count = folded.text[first:], folded.offset[done:], 0
+        for block in range(1, min(PIECE, size - first), BLOCK):
+            prefetch(piece, block + PIECE)
+            prefetch(starts, count + PIECE // 4)
+            count = list_bits(_token_starts(piece, block), block, starts, count, _USUAL_TOKENS)
         _hash_listed(piece, starts, count, hashes, kinds[done:])
         _accumulate(hashes[:count], prefix[done:])
         done += count
 
 
-def hashed_tokens(folded: Array, size: int) -> tuple[Array, Array, Folded]:
+def hashed_tokens(text: Array, size: int) -> tuple[Array, Array, Folded]:
     """The `prefix`, `kinds` and `folded` of `tokens.Tokenised`. A block of spare bytes follows `kinds`."""
-    _count_tokens(folded, size, before := np.empty(size // _PIECE + 2, np.int64))
-    count, most = int(before[-1]), _PIECE // 2 + BLOCK
-    prefix, kinds = pooled(np.uint64, count + 1), pooled(np.uint8, count + BLOCK)
-    _hash_tokens(folded, size, prefix, kinds, np.empty(most, np.uint16), np.empty(most, np.uint64))
-    return prefix, kinds[:count], Folded(folded, before)
+    _count_tokens(text, size, before := np.empty(size // PIECE + 2, np.int64))
+    count = int(before[-1])
+    prefix, kinds, offsets = (pooled(kind, count + BLOCK) for kind in (np.uint64, np.uint8, np.uint16))
+    _hash_tokens(folded := Folded(text, before, offsets), size, prefix, kinds, np.empty(PIECE, np.uint64))
+    return prefix[: count + 1], kinds[:count], folded
 
 
 def prefix_of(hashes: Array) -> Array:

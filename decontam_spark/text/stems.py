@@ -7,7 +7,7 @@ import numpy as np
 from decontam_spark.records import Array, merged
 from decontam_spark.text.alphabet import END, HAN, WEIGHTS, WORD
 from decontam_spark.text.grams import run_hash
-from decontam_spark.text.hashes import BASE, Folded, block_of, list_tokens
+from decontam_spark.text.hashes import BASE, PIECE, Folded, piece_of
 from decontam_spark.text.lanes import WIDTH, load_lanes, pick_pairs, store_lanes, where_zero
 from decontam_spark.text.native import (
     BLOCK,
@@ -47,7 +47,7 @@ _ONE, _SALT = np.uint64(1), np.uint64(0xA0761D6478BD642F)
 _KEEP = np.array([(1 << 8 * min(size, 8)) - 1 for size in range(17)], np.uint64)
 _BEYOND_ASCII = np.uint64(0x8080808080808080)
 _NO_CENTS = np.uint64(0x3030)  # the "00" of "$5.00"
-_SLOTS, _RECENT, _PIECE = 219, 1 << 14, 1 << 9
+_SLOTS, _RECENT, _TOGETHER = 219, 1 << 15, 1 << 8
 _TELLING_BITS = 5
 _LEAST_STEPS = np.ceil(_TELLING_BITS / STEP * WEIGHTS[:END] / WORD).astype(np.uint8)  # of a telling token, by kind
 _MOST_LETTERS = -(-WORD // int(WEIGHTS[HAN:END].min()))  # in a word's worth
@@ -123,46 +123,49 @@ def _spelt(folded: Array, at: int, word: np.uint64) -> tuple[np.uint64, int]:
 
 class _Scratch(NamedTuple):
     recent: Array  # rows of a word's hash, and its stem with its bits
-    # By token of a piece.
+    # By token, of those that are stemmed together.
     slot: Array
     is_new: Array
-    byte: Array
-    chosen: Array  # the places of some
+    new: Array  # the places of the new ones
 
 
 @inlined
-def _recall(prefix: Array, count: int, scratch: _Scratch, out: Stems, is_new: Array) -> None:
+def _recall(prefix: Array, scratch: _Scratch, out: Stems) -> None:
     """Most words of a text have occurred before."""
-    whole, recent, slots = count - count % WIDTH, scratch.recent, scratch.slot
+    (recent, slots, is_new, _), whole = scratch, len(out.stem) // WIDTH * WIDTH
     for at in range(0, whole, WIDTH):
-        prefetch(prefix, at + 2 * _PIECE)
+        prefetch(prefix, at + 4 * _TOGETHER)
+        prefetch(out.stem, at + 4 * _TOGETHER)
+        prefetch(out.bits, at + 4 * _TOGETHER)
         store_lanes(slots, at, ((load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE) & _RECENT - 1) << 1)
     for at in range(0, whole, WIDTH):
         known, found = pick_pairs(recent, slots, at)
         store_lanes(out.stem, at, found >> 8)
         store_lanes(out.bits, at, found)
         store_lanes(is_new, at, where_zero(load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE ^ known, 0, 1))
-    is_new[whole:count] = True
+    is_new[whole : len(out.stem)] = True
 
 
 @inlined
 def _learn(
     tokens: tuple[Folded, Array, Array],
+    text: Array,
     first: int,
     new: Array,
     rarity: Array,
-    scratch: _Scratch,
+    recent: Array,
     out: Stems,
     tens: tuple[int, int],
 ) -> tuple[int, int]:
-    """`tens` is the latest of twenty to ninety in words, and the token after it."""
-    (folded, prefix, kinds), recent = tokens, scratch.recent
+    """`tens` is the latest of twenty to ninety in words, and the token after it. `text` is their piece."""
+    folded, prefix, kinds = tokens
     for place in new:
         expect(rarity, run_hash(prefix, first + place, 1))
+        prefetch(text, folded.offset[np.uint64(first + place)] + PIECE)
     for place in new:
         token, here, word = first + place, np.uint64(first + place), run_hash(prefix, first + place, 1)
         out.bits[here] = steps_of(rarity, np.uint32(word), kinds[here]) // np.uint64(WORD)
-        stem, value = _spelt(folded.text, scratch.byte[place], word)
+        stem, value = _spelt(text, np.int64(folded.offset[here]), word)
         if token == tens[1] and 0 < value < 10:  # "twenty five": the first word takes the number
             out.stem[token - 1], stem = _stem(_DIGITS[tens[0] + value], True), _stem(word, False)
         elif 20 <= value <= 90:
@@ -190,22 +193,18 @@ def _stem_letters(prefix: Array, kinds: Array, low: int, high: int, stems: Array
 
 @kernel
 def _fill(tokens: tuple[Folded, Array, Array], spans: Array, rarity: Array, scratch: _Scratch, out: Stems) -> None:
-    """A piece is the tokens that begin in some whole blocks of the folded text."""
     folded, prefix, kinds = tokens
     for span in range(len(spans)):
-        first, end, tens = spans[span, 0], spans[span, 1], (0, -1)
-        at, done = block_of(folded, first)
-        while done < end:
-            size = 0
-            while size < min(_PIECE, end - done):
-                size, at = list_tokens(folded.text, at, scratch.byte, size), at + BLOCK
-            low, high = max(first, done), min(end, done + size)
-            scratch.is_new[: low - done] = False
-            some = Stems(out.stem[low:high], out.bits[low:high])
-            _recall(prefix[low:], high - low, scratch, some, scratch.is_new[low - done :])
-            new = scratch.chosen[: places_of(scratch.is_new, high - done, scratch.chosen)]
-            tens, done = _learn(tokens, done, new, rarity, scratch, out, tens), done + size
+        low, end, tens, piece = spans[span, 0], spans[span, 1], (0, -1), piece_of(folded, spans[span, 0])
+        while low < end:
+            while folded.before[piece + 1] <= low:
+                piece += 1
+            high = min(end, low + _TOGETHER, folded.before[piece + 1])
+            _recall(prefix[low:], scratch, Stems(out.stem[low:high], out.bits[low:high]))
+            new = scratch.new[: places_of(scratch.is_new, high - low, scratch.new)]
+            tens = _learn(tokens, folded.text[piece * PIECE :], low, new, rarity, scratch.recent, out, tens)
             _stem_letters(prefix, kinds, low, high, out.stem)
+            low = high
 
 
 def stems_of(tokens: Tokenised, wanted: Array | None = None) -> Stems:
@@ -217,7 +216,7 @@ def stems_of(tokens: Tokenised, wanted: Array | None = None) -> Stems:
         tokens.memo["stems"] = stems
     else:  # with a neighbour on each side, which may be the other half of a number
         spans = np.array(merged(np.clip(np.add(wanted, (-1, 1)), 0, len(tokens)).tolist()), np.int64).reshape(-1, 2)
-    by_token = (np.zeros(_PIECE + 2 * BLOCK, kind) for kind in (np.uint32, np.uint8, np.int64, np.uint32))
+    by_token = (np.zeros(_TOGETHER + BLOCK, kind) for kind in (np.uint32, np.uint8, np.uint32))
     scratch, spans = _Scratch(np.zeros((_RECENT, 2), np.uint64), *by_token), spans[spans[:, 1] > spans[:, 0]]
     _fill((tokens.folded, tokens.prefix, tokens.kinds), spans, common_words(), scratch, stems)
     return stems

@@ -12,12 +12,11 @@ from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, UNICODE, WEIGHTS, WORD, Alphabet, shipped_alphabet
 from decontam_spark.text.derive import derived_alphabet
 from decontam_spark.text.fold import ROOM, fold
-from decontam_spark.text.hashes import BASE, Folded, block_of, hashed_tokens, prefix_of, token_starts
+from decontam_spark.text.hashes import BASE, PIECE, Folded, hashed_tokens, piece_of, prefix_of
 from decontam_spark.text.markup import markup_names
-from decontam_spark.text.native import kernel, lowest_bit, pooled
+from decontam_spark.text.native import kernel, pooled
 from decontam_spark.text.notation import latex_commands
 
-_ONE = np.uint64(1)
 _NO_POSITIONS = np.empty(0, np.int64)
 # The judge's fixed cost for each chunk is then small. Larger ones only take more memory.
 CHUNK_BYTES = 8 << 20
@@ -155,11 +154,7 @@ def words_in(tokens: Tokens, documents: Array) -> Array:
 def _folded_bounds(folded: Folded, numbers: Array, bounds: Array) -> None:
     """The first and last folded byte of each of these tokens."""
     for place in range(len(numbers)):
-        block, before = block_of(folded, numbers[place])
-        starts = token_starts(folded.text, block)
-        for _ in range(numbers[place] - before):
-            starts &= starts - _ONE
-        at = bounds[2 * place] = block + lowest_bit(starts)
+        at = bounds[2 * place] = piece_of(folded, numbers[place]) * PIECE + folded.offset[numbers[place]]
         while folded.text[at + 1]:
             at += 1
         bounds[2 * place + 1] = at
