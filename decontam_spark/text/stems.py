@@ -165,7 +165,7 @@ def _learn(
     for place in new:
         token, here, word = first + place, np.uint64(first + place), run_hash(prefix, first + place, 1)
         out.bits[here] = steps_of(rarity, np.uint32(word), kinds[here]) // np.uint64(WORD)
-        stem, value = _spelt(text, np.int64(folded.offset[here]), word)
+        stem, value = _spelt(text, folded.offset[here], word)
         if token == tens[1] and 0 < value < 10:  # "twenty five": the first word takes the number
             out.stem[token - 1], stem = _stem(_DIGITS[tens[0] + value], True), _stem(word, False)
         elif 20 <= value <= 90:
