@@ -37,6 +37,7 @@ MATCHES = pa.schema(
         ("reason", pa.string()),
     ]
 )
+_NO_MATCHES = MATCHES.empty_table()
 
 
 class _Match(NamedTuple):
@@ -210,7 +211,7 @@ def _table(tokens: Tokenised, found: Sequence[_Match], first_row: int) -> pa.Tab
 
 def find(texts: Texts, index: Index, seen: list[Array] | None = None) -> pa.Table:
     """A match's `row` is its document's place in `texts`. `seen` gets the n-grams that the published measures count."""
-    tables = [MATCHES.empty_table()]
+    tables = [_NO_MATCHES]
     for first_row, some in texts.chunks():
         tokens = tokenise(some, index.folding)
         if seen is not None and index.matching.measures:

@@ -9,7 +9,8 @@ from decontam_spark.index.specificity import CONTENT, specificity
 from decontam_spark.records import Array
 from decontam_spark.specs import Matching
 from decontam_spark.text.alphabet import WORD
-from decontam_spark.text.grams import LONGEST_RUN, GramTable, build_table, gram_lengths, run_keys
+from decontam_spark.text.grams import GramTable, build_table, gram_lengths, run_keys
+from decontam_spark.text.hashes import LONGEST_RUN
 from decontam_spark.text.sections import TEMPLATE_QUESTIONS
 
 PLAIN, WEAK, TEMPLATE, ABSENT = range(4)

@@ -9,7 +9,8 @@ from decontam_spark.index.grams import question_keys
 from decontam_spark.index.specificity import NUMBER, SYMBOL, specificity
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import WEIGHTS, WORD
-from decontam_spark.text.grams import gram_lengths, run_key, run_keys
+from decontam_spark.text.grams import gram_lengths, run_keys
+from decontam_spark.text.hashes import run_key
 from decontam_spark.text.native import inlined, kernel
 
 SPECIFIC = 3 * WORD  # content that a question and the parts found with it need between them

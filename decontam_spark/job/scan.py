@@ -39,6 +39,8 @@ from decontam_spark.sources.schemas import Schemas
 from decontam_spark.specs import Columns
 from decontam_spark.state.manifest import Manifest
 
+_NO_MATCHES = STORED.empty_table()
+
 
 @dataclass
 class Survey:
@@ -115,7 +117,7 @@ def labelled_matches(
     if sum(map(len, seen)) > 2 * len(seen[0]):  # or a long part would sort the same n-grams again for each batch
         seen[:] = [distinct(np.concatenate(seen))]
     if not len(found):
-        return STORED.empty_table()
+        return _NO_MATCHES
     places = batch.numbers.searchsorted(found["row"].to_numpy())
     digests, lots = _digests(batch, places, found, part)
     added = [*_labels(batch, places, part, columns), digests, lots, quoter.quotes(batch.texts, places, found, lots)]
@@ -123,7 +125,7 @@ def labelled_matches(
 
 
 def _scan_part(job: Job, index: Index, part: Part, layout: Layout) -> Scan:
-    profile, quoter, tables, seen = Profile(), Quoter(index.header.has_text), [STORED.empty_table()], [np.arange(0)]
+    profile, quoter, tables, seen = Profile(), Quoter(index.header.has_text), [_NO_MATCHES], [np.arange(0)]
     sources = Counter[str]()
     for batch in read_first(job.output.storage, part, job.columns, profile):
         _require_within_budget(job, profile, part)

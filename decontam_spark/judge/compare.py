@@ -157,8 +157,17 @@ def _measure_echoes(rubric: Rubric, first: int, end: int, runs: Runs, out: Array
             bits = found = 0.0
 
 
+def windows(places: Array, sizes: Array) -> Array:
+    """The first and end token that are compared with each item. `sizes` are the tokens compared of the items."""
+    (_, first, end, document_first, document_end), reach = places.T, sizes + MARGIN
+    low = np.maximum(document_first, np.maximum(first, end - 2 * reach) - reach)
+    return np.stack([low, np.minimum(document_end, end + reach)], axis=1)
+
+
 @kernel
-def compare(stems: Stems, kinds: Array, places: Array, rubric: Rubric, runs: Runs, measures: Array) -> None:
+def compare(
+    stems: Stems, kinds: Array, places: Array, windows: Array, rubric: Rubric, runs: Runs, measures: Array
+) -> None:
     """`places` has rows of an item, a candidate's first and end token, and its document's. `measures` is zero."""
     table, window = runs.table, runs.window
     for number in range(len(places)):
@@ -171,9 +180,7 @@ def compare(stems: Stems, kinds: Array, places: Array, rubric: Rubric, runs: Run
             prefetch(rubric.telling, at)
         end = rubric.start[item + 1] - 1
         first = max(rubric.start[item], end - LONGEST_ITEM)
-        reach, size = end - first + MARGIN, slots_for(end - first)
-        low = max(places[number, 3], max(places[number, 1], places[number, 2] - 2 * reach) - reach)
-        count = min(places[number, 4], places[number, 2] + reach) - low
+        low, count, size = windows[number, 0], windows[number, 1] - windows[number, 0], slots_for(end - first)
         rows = enter_item(rubric.word[first:end], rubric.role[first:end], runs, size)
         mark_window(stems, low, count, runs, size)
         forget(runs, rows)

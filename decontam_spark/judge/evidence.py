@@ -10,7 +10,7 @@ import numpy as np
 from decontam_spark.index.rubric import Rubric
 from decontam_spark.judge import compare, runs, setting
 from decontam_spark.records import Array
-from decontam_spark.text.grams import run_hash
+from decontam_spark.text.hashes import run_hash
 from decontam_spark.text.native import kernel
 from decontam_spark.text.stems import stems_of
 from decontam_spark.text.tokens import Folding, Tokenised, as_texts, locate, tokenise
@@ -63,9 +63,10 @@ def gather(
     documents = tokens.document_at(spans[:, 0])
     places = np.column_stack([items, spans, tokens.starts[documents], tokens.starts[documents + 1] - 1])
     measures, around = np.zeros((len(items), len(compare.MEASURES))), np.zeros((len(items), len(setting.MEASURES)))
-    sizes = rubric.start[items + 1] - rubric.start[items]
-    stems = stems_of(tokens, spans + (np.minimum(sizes, runs.LONGEST_ITEM) + runs.MARGIN)[:, None] * (-1, 1))
-    compare.compare(stems, tokens.kinds, places, rubric, runs.scratch(int(sizes.max())), measures)
+    sizes = np.minimum(rubric.start[items + 1] - rubric.start[items], runs.LONGEST_ITEM + 1) - 1
+    windows = compare.windows(places, sizes)
+    scratch = runs.scratch(int(sizes.max()) + 1)
+    compare.compare(stems_of(tokens, windows), tokens.kinds, places, windows, rubric, scratch, measures)
     # Where the question stands; or the candidate, if nothing of the question is there.
     measures[:, :2] = np.where(measures[:, 1:2] > measures[:, :1], measures[:, :2], spans)
     around[:, setting.MEASURES.index("asks")], around[:, -2:] = 1, rubric.signs[items]

@@ -11,7 +11,8 @@ from decontam_spark.index.stored import Index, named
 from decontam_spark.records import Array, Benchmark, Item
 from decontam_spark.specs import Matching
 from decontam_spark.text.alphabet import WORD
-from decontam_spark.text.grams import LONGEST_RUN, GramTable, build_table, find_grams, run_keys
+from decontam_spark.text.grams import GramTable, build_table, find_grams, run_keys
+from decontam_spark.text.hashes import LONGEST_RUN
 from decontam_spark.text.tokens import Folding, Tokens, as_texts, running_weights, tokenise
 
 GIVEN = "--canary"  # stands for the benchmark of a canary that the user gave

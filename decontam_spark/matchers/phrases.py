@@ -14,8 +14,8 @@ from decontam_spark.matchers.crowds import Crowds, thin_out
 from decontam_spark.records import Array
 from decontam_spark.specs import Matching
 from decontam_spark.text.alphabet import END, WORD
-from decontam_spark.text.grams import LONGEST_RUN, GramTable, build_table, find_grams, gram_lengths, run_key, run_keys
-from decontam_spark.text.hashes import BASE
+from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, run_keys
+from decontam_spark.text.hashes import BASE, LONGEST_RUN, run_key
 from decontam_spark.text.native import collected, inlined, kernel
 from decontam_spark.text.rarity import running_bits
 from decontam_spark.text.sections import asks

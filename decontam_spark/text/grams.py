@@ -12,14 +12,11 @@ import numpy as np
 from decontam_spark.errors import InputError
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, WEIGHTS, WORD
-from decontam_spark.text.hashes import BASE
+from decontam_spark.text.hashes import run_hash, run_hashes, run_key
 from decontam_spark.text.lanes import WIDTH, load_lanes, pick, store_lanes, zero_lanes
-from decontam_spark.text.native import collected, inlined, kernel, load, lowest_bit, mix, pooled, prefetch, store
+from decontam_spark.text.native import collected, inlined, kernel, load, lowest_bit, pooled, prefetch, store
 from decontam_spark.text.tokens import Tokens
 
-LONGEST_RUN = 512  # tokens; an n-gram of 100 words in the lightest script has 343
-_POWERS = np.array([pow(int(BASE), length, 1 << 64) for length in range(LONGEST_RUN + 1)], np.uint64)
-_SALT = np.uint64(0xA0761D6478BD642F)
 _ONE, _SIX, _PLACE = np.uint64(1), np.uint64(6), np.uint64(63)
 # Runs of this many words are rare enough in ordinary text to be worth probing for.
 _PROBE_WORDS = 8
@@ -34,18 +31,6 @@ class GramTable(NamedTuple):
     directory: Array  # where the keys with each value of the top bits begin
     keys: Array  # ascending, once for each occurrence
     positions: Array  # each occurrence's first token; ascending among equal keys
-
-
-@inlined
-def run_hash(prefix: Array, start: int, length: int) -> np.uint64:
-    return load(prefix, start + length) - load(prefix, start) * load(_POWERS, length)
-
-
-@inlined
-def run_key(prefix: Array, start: int, length: int) -> np.uint64:
-    """The stored form of a run's hash. Scrambled, since the polynomial could be solved for its words."""
-    value = run_hash(prefix, start, length)
-    return mix(value ^ _SALT, value ^ BASE)
 
 
 @inlined
@@ -140,7 +125,7 @@ def _sift(prefix: Array, table: GramTable, first: int, count: int, scratch: Arra
     if stride == 1 and count == _TILE:
         for at in range(0, _TILE, WIDTH):
             prefetch(prefix, first + at + 2 * _TILE)
-            some = load_lanes(prefix, first + at + width) - load_lanes(prefix, first + at) * _POWERS[width]
+            some = run_hashes(prefix, first + at, width)
             store_lanes(values, at, some)
             store_lanes(places, at, some >> shift)
     else:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decontam_spark.records import Array
-from decontam_spark.text.lanes import WIDTH, mix_lanes, pick_pairs, store_lanes, where_zero, zero_lanes
+from decontam_spark.text.lanes import WIDTH, load_lanes, mix_lanes, pick_pairs, store_lanes, where_zero, zero_lanes
 from decontam_spark.text.native import (
     BLOCK,
     bytes_before_zero,
@@ -28,6 +28,9 @@ _LOW, _HIGH = np.uint64(0xC2B2AE3D27D4EB4F), np.uint64(0xD6E8FEB86659FD93)
 _ONE, _ONES, _TOPS = np.uint64(1), np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 # For each length up to 16, the masks that keep that many bytes of two words.
 _KEEP = np.array([divmod((1 << 8 * size) - 1, 1 << 64)[::-1] for size in range(17)], np.uint64).ravel()
+LONGEST_RUN = 512  # tokens; an n-gram of 100 words in the lightest script has 343
+_POWERS = np.array([pow(int(BASE), length, 1 << 64) for length in range(LONGEST_RUN + 1)], np.uint64)
+_SALT = np.uint64(0xA0761D6478BD642F)
 _USUAL_TOKENS = 14  # a block seldom has more
 PIECE = 1 << 12  # bytes whose tokens are listed, and then hashed together
 
@@ -36,6 +39,24 @@ class Folded(NamedTuple):
     text: Array
     before: Array  # the tokens before each piece, and then all of them
     offset: Array  # by token: its first byte, from the start of its piece
+
+
+@inlined
+def run_hash(prefix: Array, start: int, length: int) -> np.uint64:
+    return load(prefix, start + length) - load(prefix, start) * load(_POWERS, length)
+
+
+@inlined
+def run_hashes(prefix: Array, start: int, length: int) -> Any:
+    """In lanes, of the runs that begin at `start` and the seven tokens after it."""
+    return load_lanes(prefix, start + length) - load_lanes(prefix, start) * load(_POWERS, length)
+
+
+@inlined
+def run_key(prefix: Array, start: int, length: int) -> np.uint64:
+    """The stored form of a run's hash. Scrambled, since the polynomial could be solved for its words."""
+    value = run_hash(prefix, start, length)
+    return mix(value ^ _SALT, value ^ BASE)
 
 
 @inlined

@@ -51,9 +51,7 @@ _define(operator.rshift, "lshr")
 
 @operation(LANES, None, types.int64)
 def load_lanes(builder: Any, array: Any, at: Any) -> Any:
-    """Eight elements, of any unsigned type."""
-    values = builder.load(pointer(builder, array, at, ir.VectorType(array.type.pointee, WIDTH)), align=1)
-    return values if values.type == _VECTOR else builder.zext(values, _VECTOR)
+    return builder.load(pointer(builder, array, at, _VECTOR), align=1)
 
 
 @operation(types.void, None, types.int64, LANES)

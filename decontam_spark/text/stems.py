@@ -6,9 +6,8 @@ import numpy as np
 
 from decontam_spark.records import Array, merged
 from decontam_spark.text.alphabet import END, HAN, WEIGHTS, WORD
-from decontam_spark.text.grams import run_hash
-from decontam_spark.text.hashes import BASE, PIECE, Folded, piece_of
-from decontam_spark.text.lanes import WIDTH, load_lanes, pick_pairs, store_lanes, where_zero
+from decontam_spark.text.hashes import BASE, PIECE, Folded, piece_of, run_hash, run_hashes
+from decontam_spark.text.lanes import WIDTH, pick_pairs, store_lanes, where_zero
 from decontam_spark.text.native import (
     BLOCK,
     bytes_before_zero,
@@ -137,12 +136,12 @@ def _recall(prefix: Array, scratch: _Scratch, out: Stems) -> None:
         prefetch(prefix, at + 4 * _TOGETHER)
         prefetch(out.stem, at + 4 * _TOGETHER)
         prefetch(out.bits, at + 4 * _TOGETHER)
-        store_lanes(slots, at, ((load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE) & _RECENT - 1) << 1)
+        store_lanes(slots, at, (run_hashes(prefix, at, 1) & _RECENT - 1) << 1)
     for at in range(0, whole, WIDTH):
         known, found = pick_pairs(recent, slots, at)
         store_lanes(out.stem, at, found >> 8)
         store_lanes(out.bits, at, found)
-        store_lanes(is_new, at, where_zero(load_lanes(prefix, at + 1) - load_lanes(prefix, at) * BASE ^ known, 0, 1))
+        store_lanes(is_new, at, where_zero(run_hashes(prefix, at, 1) ^ known, 0, 1))
     is_new[whole : len(out.stem)] = True
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from decontam_spark.text.derive import derived_alphabet
 from decontam_spark.text.fold import ROOM, fold
 from decontam_spark.text.hashes import BASE, PIECE, Folded, hashed_tokens, piece_of, prefix_of
 from decontam_spark.text.markup import markup_names
-from decontam_spark.text.native import kernel, pooled
+from decontam_spark.text.native import BLOCK, bytes_within, collected, kernel, pooled, prefetch
 from decontam_spark.text.notation import latex_commands
 
 _NO_POSITIONS = np.empty(0, np.int64)
@@ -86,6 +86,21 @@ def as_texts(strings: pa.Array | Sequence[str]) -> Texts:
     return Texts(view, bounds[array.offset :].astype(np.int64))
 
 
+@kernel
+def _list_starts(kinds: Array, starts: Array) -> int:
+    starts[0], count = 0, 1
+    for block in range(0, len(kinds), BLOCK):
+        prefetch(kinds, block + 32 * BLOCK)
+        if block + BLOCK <= len(kinds) and not bytes_within(kinds, block, END, END, 0):
+            continue
+        for at in range(block, min(block + BLOCK, len(kinds))):
+            if kinds[at] == END:
+                if count < len(starts):
+                    starts[count] = at + 1
+                count += 1
+    return count
+
+
 @dataclass(frozen=True)
 class Tokens:
     """The tokens of some documents, each document followed by one of kind END.
@@ -102,7 +117,7 @@ class Tokens:
     @cached_property
     def starts(self) -> Array:
         """Each document's first token, then the number of tokens."""
-        return np.concatenate([[0], np.flatnonzero(self.kinds == END) + 1])
+        return collected(partial(_list_starts, self.kinds), 1 << 12)
 
     def document_at(self, positions: Array) -> Array:
         return self.starts.searchsorted(positions, "right") - 1
