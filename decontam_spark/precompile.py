@@ -7,6 +7,9 @@ import json
 import tempfile
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from decontam_spark.api import run
 
 _LONG = " ".join(f"word{number}" for number in range(30))
@@ -24,7 +27,10 @@ def precompile() -> None:
         corpus.write_text("\n".join(json.dumps({"text": text, "title": "Some words that stay"}) for text in texts))
         # The answer is new each time, since a cached index would leave out the kernels that build one.
         benchmark.write_text(json.dumps([{"question": _LONG, "answer": scratch}, _SHORT]))
-        run(corpus, benchmark, Path(scratch, "output"), matchers="ngram,fuzzy,minhash", window=1, min_piece=1)
+        pq.write_table(pa.table({"text": texts}), shard := Path(scratch, "corpus.parquet"))
+        for source in (corpus, shard):
+            output = Path(scratch, f"from{source.suffix}")
+            run(source, benchmark, output, matchers="ngram,fuzzy,minhash", window=1, min_piece=1)
 
 
 if __name__ == "__main__":

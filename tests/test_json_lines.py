@@ -169,7 +169,7 @@ def test_a_line_over_the_limit_is_skipped_without_being_held(tmp_path, monkeypat
     monkeypatch.setattr(lines, "MOST_DOCUMENT_BYTES", 100)
     content = write_lines(tmp_path / "a", {"text": "x" * 80}, {"text": "y" * 500}, {"text": "z"}).read_bytes()
     found = list(lines.blocks(pa.BufferReader(content[5:]), content[:5]))
-    texts = [block and block.data.rstrip(b"\0") for block in found if block is None or len(block.depths)]
+    texts = [block and bytes(block.data[block.bounds[0] : block.bounds[-1]]) for block in found]
     assert texts == [content.splitlines(True)[0], None, content.splitlines(True)[2]]
 
 

@@ -14,6 +14,7 @@ import pytest
 import decontam_spark
 from decontam_spark import InputError
 from decontam_spark.job import indexing, rewrite, scan
+from decontam_spark.sources.pages import read_strings
 from decontam_spark.storage.s3 import S3Files
 from tests.samples import (
     FERRY,
@@ -120,6 +121,10 @@ def test_every_reader_reads_what_is_spliced_from_every_writer(spark, run, tmp_pa
         options = {"parquet.block.size": 100_000, "parquet.bloom.filter.enabled#doc": "true"}
         session.read.parquet(str(source)).coalesce(1).write.options(**options).parquet(str(tmp_path / "spark"))
         next((tmp_path / "spark").glob("*.parquet")).replace(source)
+    with pa.OSFile(str(source)) as stored:
+        file = pq.ParquetFile(stored)
+        direct = read_strings(stored, 1 << 15, file, range(file.num_row_groups), 1, pa.string())
+        assert pa.chunked_array(list(direct)) == table["text"]
     expected, path = rewritten(run, tmp_path).to_pylist(), f"{run().data}/a.parquet"
     assert chunks(source)[-1] == chunks(tmp_path / "out/data/a.parquet")[-1] and len(expected) == len(table)
     wanted, frame = [row for row in expected if row["doc"] == "d7" and row["n"] > 3000], session.read.parquet(path)

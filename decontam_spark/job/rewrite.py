@@ -108,6 +108,8 @@ def _write_data(
     def fill(path: Path) -> int:
         copied = splice(storage, part, job.columns, rows, rewrite, path) if reuse.row_groups else None
         if copied is None:
+            for begun in (totals, cuts, unreadable):
+                begun.clear()
             rewrite(part, path)
         found = totals["unchanged"] + (copied or 0) + len(unreadable), unreadable, totals.pop("edited", 0)
         if found != (profile.rows, profile.unreadable, len(rows) - len(unreadable)):

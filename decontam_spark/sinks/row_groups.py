@@ -18,7 +18,7 @@ from decontam_spark.sources import parquet
 from decontam_spark.sources.footer import CHUNK_METADATA, CHUNKS, ROW_GROUPS, ending_with, items_of, read_footer
 from decontam_spark.sources.other_text import is_scanned
 from decontam_spark.sources.part import Part
-from decontam_spark.sources.thrift import I16, I64, LIST, STRUCT, Struct
+from decontam_spark.sources.thrift import I16, I64, LIST, STRUCT, Struct, number_of
 from decontam_spark.specs import Columns
 from decontam_spark.storage import Storage, blocks_of
 
@@ -31,12 +31,8 @@ _MOST_ORDINAL = 1 << 15
 _MISCOUNTS = re.compile(r"parquet-mr(?! version (1\.([89]|\d\d)|[2-9]))")  # before 1.8, sizes and statistics had faults
 
 
-def _number(struct: Struct, field: int) -> int:
-    return int(struct.get(field, (I64, 0))[1]) // 2
-
-
 def _start(metadata: Struct) -> int:
-    return min(_number(metadata, field) or 1 << 62 for field in (_DATA_PAGE, _DICTIONARY_PAGE))
+    return min(number_of(metadata, field) or 1 << 62 for field in (_DATA_PAGE, _DICTIONARY_PAGE))
 
 
 def _layout(file: pq.ParquetFile) -> list[object]:
@@ -75,15 +71,15 @@ def _is_safe(file: pq.ParquetFile, footer: Struct, columns: Columns) -> bool:
 
 def _copy(source: pa.NativeFile, groups: list[Struct], model: Struct, target: BinaryIO) -> Iterator[Struct]:
     """Only the pages go. Page indexes and Bloom filters lie elsewhere in the file, and readers do without them."""
-    for group in (group for group in groups if _number(group, _GROUP_ROWS)):
+    for group in (group for group in groups if number_of(group, _GROUP_ROWS)):
         group[_GROUP_START] = I64, 2 * target.tell()
         for chunk, named in zip(items_of(group, CHUNKS), items_of(model, CHUNKS), strict=True):
             metadata = chunk[CHUNK_METADATA][1]
             start, shift = _start(metadata), target.tell() - _start(metadata)
-            target.writelines(blocks_of(source, (start, start + _number(metadata, _STORED_BYTES))))
+            target.writelines(blocks_of(source, (start, start + number_of(metadata, _STORED_BYTES))))
             for field in (_DATA_PAGE, _DICTIONARY_PAGE):
-                if _number(metadata, field):
-                    metadata[field] = I64, 2 * (_number(metadata, field) + shift)
+                if number_of(metadata, field):
+                    metadata[field] = I64, 2 * (number_of(metadata, field) + shift)
             metadata[_PATH], chunk[_CHUNK_START] = named[CHUNK_METADATA][1][_PATH], (I64, 2 * (start + shift))
             for struct, fields in ((chunk, _PAGE_INDEXES), (metadata, _INDEX_AND_BLOOM)):
                 for field in fields:
@@ -94,18 +90,16 @@ def _copy(source: pa.NativeFile, groups: list[Struct], model: Struct, target: Bi
 def splice(
     storage: Storage, part: Part, columns: Columns, edited: Array, rewrite: Callable[[Part, Path], None], path: Path
 ) -> int | None:
-    """`edited` has row numbers, and `rewrite` writes a span of the part. Gives the rows copied, or None if unsafe."""
+    """`edited` has row numbers, and `rewrite` writes a span of the part. Gives the rows copied.
+
+    None means that splicing is unsafe, which may turn out only after a span has been rewritten.
+    """
     with parquet.opened(storage, part.file) as (file, source), tempfile.TemporaryDirectory() as folder:
-        footer, scratch = read_footer(source), Path(folder, "groups.parquet")
-        groups, numbers = items_of(footer, ROW_GROUPS), range(*part.span or (0, file.num_row_groups))
-        touched = set(
-            np.cumsum([_number(group, _GROUP_ROWS) for group in groups]).searchsorted(edited, "right").tolist()
-        )
-        if touched.issuperset(numbers) or not _is_safe(file, footer, columns):
+        sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
+        numbers, touched = range(*part.span or (0, len(sizes))), set(np.cumsum(sizes).searchsorted(edited, "right"))
+        if touched.issuperset(numbers) or not _is_safe(file, footer := read_footer(source), columns):
             return None
-        rewrite(replace(part, span=(0, 0)), scratch)
-        if touched and _layout(pq.ParquetFile(scratch)) != _layout(file):
-            return None
+        groups, scratch = items_of(footer, ROW_GROUPS), Path(folder, "groups.parquet")
         written: list[Struct] = []
         copied = 0
         with path.open("wb") as target:
@@ -115,14 +109,17 @@ def splice(
                 if is_touched:
                     rewrite(replace(part, span=(some[0], some[-1] + 1)), scratch)
                     with pa.OSFile(str(scratch)) as new:
+                        if _layout(pq.ParquetFile(new)) != _layout(file):
+                            return None
                         written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[some[0]], target)
+                    scratch.unlink()  # ext4 hurries a file that is written over to the disk
                 else:
                     written += _copy(source, groups[some[0] : some[-1] + 1], groups[some[0]], target)
-                    copied += sum(_number(groups[number], _GROUP_ROWS) for number in some)
+                    copied += sum(sizes[some[0] : some[-1] + 1])
             for ordinal, group in enumerate(written):
                 group.pop(_ORDINAL, None)
                 group.update({_ORDINAL: (I16, 2 * ordinal)} if len(written) <= _MOST_ORDINAL else {})
             footer[ROW_GROUPS] = LIST, (STRUCT, written)
-            footer[_ROWS] = I64, 2 * sum(_number(group, _GROUP_ROWS) for group in written)
+            footer[_ROWS] = I64, 2 * sum(number_of(group, _GROUP_ROWS) for group in written)
             target.write(ending_with(footer))
     return copied

@@ -1,6 +1,5 @@
 """A file that is one JSON array of rows. It is laid out as JSON Lines, byte for byte, and read as those are."""
 
-import io
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +11,7 @@ from decontam_spark.errors import InputError
 from decontam_spark.records import Array, FileInfo, Span
 from decontam_spark.sources import jsonl
 from decontam_spark.sources.lines import Lines, blocks
-from decontam_spark.sources.part import BATCH_BYTES, Batch, Part, Profile
+from decontam_spark.sources.part import Batch, Part, Profile
 from decontam_spark.sources.whole import head_of, text_of
 from decontam_spark.specs import Columns
 from decontam_spark.storage import Storage
@@ -58,9 +57,9 @@ def _rows(storage: Storage, file: FileInfo) -> tuple[Iterator[Lines | None], pa.
     ends = collected(partial(_flatten, content, flat := np.empty_like(content)), 1 + len(content) // 64)
     if not len(ends) or ends[-1] != len(content) or not text.endswith("]"):
         raise InputError(f"{file.uri} is not one whole JSON array: it breaks at row {len(ends)}. Mend or replace it.")
-    content[-1], stream = ord(","), io.BytesIO(flat.data)
+    content[-1] = ord(",")
     buffers = [None, pa.py_buffer(np.concatenate([[0], ends])), pa.py_buffer(content)]
-    return blocks(stream, stream.read(BATCH_BYTES)), pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
+    return blocks(pa.BufferReader(pa.py_buffer(flat))), pa.Array.from_buffers(pa.large_binary(), len(ends), buffers)
 
 
 def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:

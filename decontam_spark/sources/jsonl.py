@@ -29,38 +29,26 @@ from decontam_spark.text.tokens import as_texts
 DECLARES_SCHEMA, UNIT = False, "line"
 MOST_NESTING = 200
 _SAMPLE_ROWS, _SEARCH_BYTES, _MOST_CELLS = 200, 1 << 18, 1 << 23
+_UTF16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}  # as Windows tools write it
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _ARRAY = re.compile(rb"\s*(\[\s*\{|\{\s*\n\s+\")")  # or one object, laid out over many lines
 
 
-class _Utf8:
-    """A stream of UTF-16, as Windows tools write it, read as UTF-8."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream, self.decode = stream, codecs.getincrementaldecoder("utf-16")().decode
-
-    def read(self, size: int) -> bytes:
-        chunk = self._stream.read(size)
-        return self.decode(chunk, not chunk).encode()
-
-
 @contextmanager
 def _blocks(
-    storage: Storage, file: FileInfo, first_bytes: int = BATCH_BYTES, span: Span | None = None
+    storage: Storage, file: FileInfo, step: int | None = None, span: Span | None = None
 ) -> Iterator[Iterator[Lines | None]]:
     with storage.open(file) as source, naming_damage(file.uri):
         stream = source.get_stream(span[0], span[1] - span[0]) if span else decompressed(source, file.uri)
-        start = stream.read(first_bytes)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            stream = _Utf8(stream)
-            start = stream.decode(start).encode()
-        start = start.removeprefix(codecs.BOM_UTF8)
+        if (start := stream.read(2)) in _UTF16:
+            stream, start = pa.transcoding_input_stream(stream, _UTF16[start], "utf-8"), b""
+        start = (start + stream.read(_SEARCH_BYTES)).removeprefix(codecs.BOM_UTF8)
         if _ARRAY.match(start):
             raise InputError(
                 f"{file.uri} is one JSON value, not JSON Lines. Give an array of rows a name that ends in .json, "
                 "and an --input of its own; or leave the file out with a glob."
             )
-        yield blocks(stream, start)
+        yield blocks(stream, start, step)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -125,7 +113,7 @@ def _kept(lines: Lines, places: Array) -> pa.Array:
 
 
 def _line(lines: Lines, place: int) -> memoryview:
-    return memoryview(lines.data)[lines.bounds[place] : lines.bounds[place + 1]]
+    return lines.data.data[lines.bounds[place] : lines.bounds[place + 1]]
 
 
 def _quickly(lines: Lines, first: int, columns: Columns, known: shapes.Shape) -> Batch | None:

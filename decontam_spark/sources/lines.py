@@ -1,21 +1,21 @@
 """Cut a stream into blocks of whole lines, and find what a JSON parser must be spared."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from decontam_spark.records import Array
 from decontam_spark.sources.part import BATCH_BYTES, MOST_DOCUMENT_BYTES
-from decontam_spark.text.native import BLOCK, json_marks, kernel, lowest_bit
+from decontam_spark.text.native import BLOCK, bytes_within, inlined, kernel, lowest_bit, pooled, prefetch
 
-_PADDING = bytes(BLOCK)
 _KEY_SLOTS = 1 << 16
 _ONE = np.uint64(1)
 
 
 class Lines(NamedTuple):
-    data: bytes  # padded after the last line
+    data: Array  # which goes on after the last line
     bounds: Array  # where each line starts, then where the last ends
     depths: Array  # how deep each nests; 0 for a blank line, and -1 if it does not look like an object
     keys: int  # about how many different ones its objects have
@@ -26,13 +26,27 @@ def _is_space(byte: int) -> bool:
     return byte == 32 or byte == 9 or byte == 10 or byte == 13
 
 
+@inlined
+def _is(data: Array, at: int, byte: int, mask: int) -> np.uint64:
+    return bytes_within(data, at, byte, byte, mask)
+
+
+@inlined
+def _marks(data: Array, at: int, in_string: bool) -> np.uint64:
+    """A bit for each quote, newline, bracket and brace of a block that may count, and each escape that hides one."""
+    quotes, escapes = _is(data, at, 34, 0), _is(data, at, 92, 0) & (_is(data, at + 1, 34, 0) | _is(data, at + 1, 92, 0))
+    ends = quotes | _is(data, at, 10, 0)
+    return escapes | ends | (_is(data, at, 123, 32) | _is(data, at, 125, 32)) * np.uint64((ends != 0) | (not in_string))
+
+
 @kernel
 def _survey(data: Array, size: int, bounds: Array, depths: Array, keys: Array) -> int:
     count = depth = deepest = opened = 0
     in_string, escaped = False, -1
     bounds[0] = 0
     for block in range(0, size, BLOCK):
-        marks = json_marks(data, block)
+        prefetch(data, block + 32 * BLOCK)
+        marks = _marks(data, block, in_string)
         while marks:
             at = block + lowest_bit(marks)
             marks &= marks - _ONE
@@ -64,39 +78,35 @@ def _survey(data: Array, size: int, bounds: Array, depths: Array, keys: Array) -
     return count
 
 
-def _surveyed(pieces: list[Any]) -> Lines:
-    data = b"".join([*pieces, _PADDING])
-    pieces.clear()
+def _surveyed(data: Array, size: int) -> Lines:
+    data[size : size + BLOCK + 2] = 0
     room, keys = 1 << 14, np.zeros(_KEY_SLOTS, bool)
     while True:
         bounds, depths = np.empty(room + 1, np.int64), np.empty(room, np.int64)
-        count = _survey(np.frombuffer(data, np.uint8), len(data) - BLOCK, bounds, depths, keys)
+        count = _survey(data, size, bounds, depths, keys)
         if count <= room:
-            return Lines(data, bounds[: count + 1], depths[:count], int(keys.sum()))
+            return Lines(data, bounds[: count + 1], depths[:count], int(np.count_nonzero(keys)))
         room = count
 
 
-def blocks(stream: Any, start: bytes) -> Iterator[Lines | None]:
+def blocks(stream: pa.NativeFile, start: bytes = b"", step: int | None = None) -> Iterator[Lines | None]:
     """The lines of `start` and the rest of `stream`. None stands for one line that is too long to hold."""
-    # Once glibc has freed a block this large, it keeps twice as much instead of returning it (see mallopt).
-    # Faulting each block's pages in again took a quarter of the time to read.
-    bytes(31 << 20)
-    pending: list[Any] = []
-    held, skipping, chunk = 0, False, start
-    while chunk:
-        first, cut = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
-        if not skipping and held + (first or len(chunk)) > MOST_DOCUMENT_BYTES:
-            pending, skipping = [], True
+    begun, skipping, ended = np.frombuffer(start, np.uint8), False, False
+    while not ended:
+        room = len(begun) + max(step or BATCH_BYTES, len(begun) // 4)  # or a long line would be copied too often
+        data = pooled(np.uint8, room + 2 * BLOCK)
+        data[: len(begun)] = begun
+        size = len(begun) + stream.readinto(data[len(begun) : room])
+        if (ended := size == len(begun)) and size and data[size - 1] != 10:
+            data[size], size = 10, size + 1
+        lines = _surveyed(data, size)
+        begun = data[lines.bounds[-1] : size]
+        if not skipping and (lines.bounds[1] if len(lines.depths) else size) > MOST_DOCUMENT_BYTES:
+            skipping = True
             yield None
-        view = memoryview(chunk)
-        if cut:
-            pending.append(view[first if skipping else 0 : cut])
-            yield _surveyed(pending)
-            held, skipping = 0, False
-        if not skipping:
-            pending.append(view[cut:])
-            held += len(chunk) - cut
-        chunk = stream.read(BATCH_BYTES)
-    if held and not skipping:
-        pending.append(b"\n")
-        yield _surveyed(pending)
+        if skipping and not len(lines.depths):
+            begun = begun[:0]
+        elif skipping:
+            lines, skipping = lines._replace(bounds=lines.bounds[1:], depths=lines.depths[1:]), False
+        if len(lines.depths):
+            yield lines

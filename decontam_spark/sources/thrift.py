@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 # By a field's number, its type and value. Integers stay in zigzag form: twice their value, unless negative.
 Struct: TypeAlias = dict[int, tuple[int, Any]]
 I16, I32, I64, BINARY, LIST, STRUCT = 4, 5, 6, 8, 9, 12
+FALSE = 2, b""
 _BOOLEANS, _INTEGERS, _WIDTHS = (1, 2), (4, 5, 6), {1: 1, 2: 1, 3: 1, 7: 8}
 
 
@@ -24,7 +25,10 @@ def _read(source: BytesIO, kind: int) -> Any:
     if kind == LIST:
         count, inner = divmod(source.read(1)[0], 16)
         return inner, [_read(source, inner) for _ in range(count if count < 15 else _read_number(source))]
-    return source.read(_read_number(source) if kind == BINARY else _WIDTHS[kind])
+    size = _read_number(source) if kind == BINARY else _WIDTHS[kind]
+    if len(content := source.read(size)) < size:
+        raise EOFError("a field is cut short")
+    return content
 
 
 def read_struct(source: BytesIO, last: int | None = None) -> Struct:
@@ -36,6 +40,12 @@ def read_struct(source: BytesIO, last: int | None = None) -> Struct:
         number = number + step if step else _read_number(source) // 2
         fields[number] = kind, b"" if kind in _BOOLEANS else _read(source, kind)  # a flag's type is its value
     return fields
+
+
+def number_of(struct: Struct, field: int) -> int:
+    """0 if it is absent."""
+    number: int = struct.get(field, (I64, 0))[1]
+    return number >> 1 ^ -(number & 1)
 
 
 def _number(number: int) -> bytes:

@@ -166,10 +166,10 @@ def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None
         live = ~np.isin(numbers, gone)
         return batch_of(rows.filter(live) if len(gone) else rows, numbers[live], columns)
 
-    with parquet.opened(storage, part.file, int96_unit="us") as (file, _):
+    with parquet.opened(storage, part.file, int96_unit="us") as (file, source):
         stored = list(file.schema_arrow)
         names = [None if (at := _place(field, stored)) is None else stored[at].name for field in fields]
-        yield from parquet.read_groups(file, part.span, list(filter(None, names)) or [stored[0].name], as_batch)
+        yield from parquet.read_groups(file, source, part, list(filter(None, names)) or [stored[0].name], as_batch)
 
 
 def sample_unread(storage: Storage, part: Part, columns: Columns) -> Iterator[pa.RecordBatch]:

@@ -86,6 +86,11 @@ def is_inside(uri: str, folder: str) -> bool:
     return uri == folder or uri.startswith(folder.rstrip("/") + "/")
 
 
+def buffer_size(uri: str) -> int:
+    """On a disk, whatever is larger than this is read without a copy. In a store, each read is a request."""
+    return 1 << 15 if is_local(uri) else 16 << 20
+
+
 def blocks_of(source: pa.NativeFile, span: Span) -> Iterator[pa.Buffer]:
     # On S3 each read is a request. On a disk, a small block stays in the processor's cache.
     step = 16 << 20 if isinstance(source, pa.PythonFile) else 1 << 19

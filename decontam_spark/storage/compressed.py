@@ -1,6 +1,7 @@
 """Compressed streams, recognised by their first bytes, since names lie."""
 
 import bz2
+import io
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from decontam_spark.errors import InputError, one_line
+from decontam_spark.storage import buffer_size
 
 ENDINGS = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 # What a damaged stream raises. Arrow's is an OSError without an errno.
 _DAMAGE = (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, EOFError, lzma.LZMAError, UnicodeError)
-_READ_BYTES = 8 << 20
 # Fewer zeros than this cannot be what is left of a bz2 or xz member with a row in it. More can, even where xz
 # allows them as padding: that comes in fours, but so does every member.
 _FEWEST_LOST_BYTES = 32
@@ -51,21 +52,22 @@ def packing_of(start: bytes) -> str | None:
     return "xz" if start == b"\xfd7zXZ\0" else None
 
 
-def decompressed(source: pa.NativeFile, name: str) -> Any:
-    """A stream with `read`, through every member or frame of `source`."""
+def decompressed(source: pa.NativeFile, name: str) -> pa.NativeFile:
+    """A stream through every member or frame of `source`."""
     start = source.read(6)
     source.seek(0)
     if not any(start) and without_compression(name) != name:
         raise EOFError("it begins with zeros" if start else "it is empty")
-    buffered = pa.BufferedInputStream(source, _READ_BYTES)  # on S3, each read is a request
+    buffered = pa.BufferedInputStream(source, buffer_size(name))
     if (packing := packing_of(start)) in ("gzip", "zstd"):
         return pa.CompressedInputStream(buffered, packing)
-    return (
-        _Members(buffered, bz2.BZ2Decompressor if packing == "bz2" else lzma.LZMADecompressor) if packing else buffered
-    )
+    if not packing:
+        return buffered
+    members = _Members(buffered, bz2.BZ2Decompressor if packing == "bz2" else lzma.LZMADecompressor)
+    return pa.PythonFile(io.BufferedReader(members), mode="r")
 
 
-class _Members:
+class _Members(io.RawIOBase):
     """`bz2.open` and `lzma.open` would take a damaged later member for padding, and stop without a word."""
 
     def __init__(self, source: Any, start_member: Any) -> None:
@@ -79,14 +81,18 @@ class _Members:
             )
         return more.lstrip(b"\0")
 
-    def read(self, size: int) -> bytes:
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
         while True:
             more = b""
             if self._member.eof:
                 if not (more := self._next_start()):
-                    return b""
+                    return 0
                 self._member = self._start_member()
             elif self._member.needs_input and not (more := self._source.read(1 << 16)):
                 raise EOFError("it ends in the middle of a compressed stream")
-            if content := self._member.decompress(more, size):
-                return content
+            if content := self._member.decompress(more, len(target)):
+                target[: len(content)] = content
+                return len(content)

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ import pyarrow as pa
 from decontam_spark.records import FileInfo
 
 BROKEN_LINK = "broken link"  # as a version
+_LARGE_BYTES = 1 << 20
 
 
 def temporary_beside(uri: str) -> Path:
@@ -57,6 +59,11 @@ def _sync(path: str | Path) -> None:
         os.close(handle)
 
 
+def _sync_early(path: str) -> None:
+    with suppress(OSError):  # it has been moved or deleted meanwhile
+        _sync(path)
+
+
 class LocalFiles:
     def stat(self, uri: str) -> FileInfo | None:
         try:
@@ -88,10 +95,10 @@ class LocalFiles:
             return None
 
     def put(self, local: Path, uri: str) -> None:
-        if hasattr(os, "posix_fadvise"):
-            with local.open("rb") as written:  # starts writing to disk now, so that `move` seldom waits
-                os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        is_large = local.stat().st_size > _LARGE_BYTES
         local.replace(uri)
+        if is_large:  # so that `move` seldom waits
+            threading.Thread(target=_sync_early, args=[uri], daemon=True).start()
 
     def create(self, uri: str, content: bytes) -> bool:
         Path(uri).parent.mkdir(parents=True, exist_ok=True)

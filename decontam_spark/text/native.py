@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -101,6 +102,11 @@ def load(builder: Any, array: Any, at: Any) -> Any:
 @operation(types.void, None, types.int64, types.uint64)
 def store(builder: Any, array: Any, at: Any, value: Any) -> None:
     builder.store(value, pointer(builder, array, at, I64), align=1)
+
+
+@operation(types.void, None, types.int64, None, types.int64, types.int64)
+def copy_bytes(builder: Any, source: Any, at: Any, target: Any, to: Any, size: Any) -> None:
+    cgutils.raw_memcpy(builder, builder.gep(target, [to]), builder.gep(source, [at]), size, 1)
 
 
 @operation(types.void, None, types.int64)
@@ -228,14 +234,3 @@ def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup:
         openers = builder.or_(openers, builder.bitcast(_compare(builder, block, "==", opener), I64))
     beyond = builder.bitcast(_compare(builder, block, ">=", 0x80), I64)
     return builder.or_(beyond, builder.select(markup, openers, I64(0)))
-
-
-@operation(types.uint64, None, types.int64)
-def json_marks(builder: Any, array: Any, at: Any) -> Any:
-    """One bit for each quote, backslash, newline, bracket and brace of a block."""
-    block = _bytes(builder, array, at, BLOCK)
-    braces, marks = builder.or_(block, _each(block, 0x20)), I64(0)
-    for vector, wanted in ((block, b'"\\\n'), (braces, b"{}")):
-        for byte in wanted:
-            marks = builder.or_(marks, builder.bitcast(_compare(builder, vector, "==", byte), I64))
-    return marks
