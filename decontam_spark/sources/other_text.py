@@ -11,7 +11,7 @@ from decontam_spark.specs import ALL_TEXT, LIST_MARK
 
 # The end of a word: a space, or two letters of a script that has none. Addresses, dates and ids have few.
 _WORD_END = r"(?:\S\s|\\n|[\x{0e00}-\x{0eff}\x{3040}-\x{9fff}]{2})"
-_LEAST_WORDS = {"sentences": 12, "phrases": 4}
+_LEAST_WORDS = {"phrases": 4, "sentences": 12}
 Weights = Counter[tuple[str, str]]  # by field: its rows, its bytes, and its bytes in sentences and in phrases
 
 
@@ -45,16 +45,20 @@ def other_strings(rows: pa.RecordBatch, text_columns: Sequence[str]) -> Iterator
         yield from _leaves(name, values, text_columns)
 
 
+def _size(strings: pa.Array) -> int:
+    return int(pc.sum(pc.binary_length(strings), min_count=0).as_py())
+
+
 def weigh_fields(rows: pa.RecordBatch, text_columns: Sequence[str]) -> Weights:
     weights: Weights = Counter()
     for field, strings in other_strings(rows, text_columns):
         if not is_valid(strings):  # pictures and sounds are not, and hardly any page is otherwise
             strings = strings.filter([is_valid(strings[at : at + 1]) for at in range(len(strings))])
-        sizes = pc.binary_length(strings)
-        weights.update({(field, "rows"): len(rows), (field, "bytes"): pc.sum(sizes, min_count=0).as_py()})
+        weights.update({(field, "rows"): len(rows), (field, "bytes"): _size(strings)})
         for name, words in _LEAST_WORDS.items():
-            wordy = pc.match_substring_regex(strings, f"(?s)(?:{_WORD_END}.*){{{words - 1}}}")
-            weights[field, name] += pc.sum(sizes.filter(wordy), min_count=0).as_py()
+            if len(strings):  # compiling the pattern is most of the cost
+                strings = strings.filter(pc.match_substring_regex(strings, f"(?s)(?:{_WORD_END}.*){{{words - 1}}}"))
+            weights[field, name] += _size(strings)
     return weights
 
 

@@ -59,9 +59,12 @@ def _sync(path: str | Path) -> None:
         os.close(handle)
 
 
-def _sync_early(path: str) -> None:
-    with suppress(OSError):  # it has been moved or deleted meanwhile
-        _sync(path)
+def _hurry_to_disk(path: str) -> None:
+    """So that `move` seldom waits. The file itself is not synced here, since a failure is reported only once."""
+    with suppress(OSError):  # it may have been moved meanwhile
+        with open(path, "rb") as written:
+            os.posix_fadvise(written.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        _sync(Path(path).parent)  # which empties the disk's own cache
 
 
 class LocalFiles:
@@ -97,8 +100,8 @@ class LocalFiles:
     def put(self, local: Path, uri: str) -> None:
         is_large = local.stat().st_size > _LARGE_BYTES
         local.replace(uri)
-        if is_large:  # so that `move` seldom waits
-            threading.Thread(target=_sync_early, args=[uri], daemon=True).start()
+        if is_large and hasattr(os, "posix_fadvise"):
+            threading.Thread(target=_hurry_to_disk, args=[uri], daemon=True).start()
 
     def create(self, uri: str, content: bytes) -> bool:
         Path(uri).parent.mkdir(parents=True, exist_ok=True)
