@@ -173,6 +173,31 @@ def test_a_line_over_the_limit_is_skipped_without_being_held(tmp_path, monkeypat
     assert texts == [content.splitlines(True)[0], None, content.splitlines(True)[2]]
 
 
+@given(st.lists(st.tuples(st.text('x"\\{[]}\n'), st.integers(0, 140), st.integers(0, 3))), st.integers(1, 400))
+def test_lines_and_their_depths_are_found_wherever_a_read_ends(rows, step):
+    def nested(value, depth):
+        return [nested(value, depth - 1)] if depth else value
+
+    written = [json.dumps({"a": nested(f"{'{' * size}{text}", depth), text: 1}) for text, size, depth in rows]
+    found = [
+        (bytes(block.data[start:end]).decode(), depth)
+        for block in lines.blocks(pa.BufferReader("\n".join(written).encode()), step=step)
+        for start, end, depth in zip(block.bounds[:-1], block.bounds[1:], block.depths, strict=True)
+    ]
+    assert found == [(f"{line}\n", row[2] + 1) for line, row in zip(written, rows, strict=True)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_across_blocks_and_refused_if_it_breaks_off(tmp_path, encoding):
+    texts = [f"{'🙂' * 1000}{n}" for n in range(300)]
+    content = ("\ufeff" + "".join(f'{{"text": "{text}"}}\n' for text in texts)).encode(encoding)
+    (path := tmp_path / "a.jsonl").write_bytes(content)
+    assert [text for batch in batches(path) for text in batch.rows["text"].to_pylist()] == texts
+    path.write_bytes(content[:-1])
+    with pytest.raises(InputError, match="truncated or corrupt"):
+        batches(path)
+
+
 @pytest.mark.parametrize("output_format", ["jsonl", "jsonl.gz", "jsonl.zst"])
 def test_json_output_keeps_untouched_rows_byte_for_byte(run, tmp_path, output_format):
     odd = [b'{ "n":1.50, "text" : "caf\\u00e9" }\r', b'{"text":"b","n":1e400}']

@@ -101,11 +101,11 @@ def test_rows_stay_together_where_the_other_columns_come_in_other_batches(tmp_pa
 @pytest.mark.parametrize("dictionary", [False, True])
 @pytest.mark.parametrize(("version", "compression"), [("1.0", "none"), ("2.0", "none"), ("1.0", "snappy")])
 def test_damage_gives_no_text_that_pyarrow_would_not(dictionary, version, compression):
-    texts = pa.table({"text": ["ab", None, "", "ab", "cde", "ab", None, "f", "g", "ab"]})
+    texts = pa.table({"text": ["ab", None, "", "ab", "cde", "ab", None, "f", "g", "ab"] * 2 + ["h"]})
     options = {"use_dictionary": dictionary, "data_page_version": version, "compression": compression}
     content, refused = bytes(written(texts, write_statistics=False, **options)), 0
     for at in range(4, 4 + pq.read_metadata(pa.BufferReader(content)).row_group(0).column(0).total_compressed_size):
-        for flip in (1, 2, 16, 128, 255):
+        for flip in (1, 2, 4, 8, 16, 32, 64, 128, 255):
             damaged = content[:at] + bytes([content[at] ^ flip]) + content[at + 1 :]
             try:
                 found = pa.chunked_array(direct(damaged))

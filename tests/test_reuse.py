@@ -98,6 +98,7 @@ def test_a_column_that_would_be_stored_in_another_way_has_the_file_rewritten(run
     pq.write_table(table, source, row_group_size=10, store_decimal_as_integer=True)
     assert pq.read_table(run().data) == rewritten(run, tmp_path)
     assert chunks(source)[0] not in chunks(tmp_path / "out/data/a.parquet")
+    assert evidence(tmp_path / "out", "cuts") == evidence(tmp_path / "whole", "cuts")
 
 
 @pytest.mark.slow

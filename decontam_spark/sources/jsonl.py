@@ -22,7 +22,7 @@ from decontam_spark.sources.joining import joined_text, joined_texts
 from decontam_spark.sources.lines import Lines, blocks
 from decontam_spark.sources.part import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Part, Profile, Unreadable
 from decontam_spark.specs import ALL_TEXT, Columns
-from decontam_spark.storage import Storage
+from decontam_spark.storage import Storage, buffer_size
 from decontam_spark.storage.compressed import decompressed, naming_damage, packing_of
 from decontam_spark.text.tokens import as_texts
 
@@ -39,7 +39,10 @@ def _blocks(
     storage: Storage, file: FileInfo, step: int | None = None, span: Span | None = None
 ) -> Iterator[Iterator[Lines | None]]:
     with storage.open(file) as source, naming_damage(file.uri):
-        stream = source.get_stream(span[0], span[1] - span[0]) if span else decompressed(source, file.uri)
+        if span:
+            stream = source.get_stream(span[0], span[1] - span[0])
+        else:
+            stream = decompressed(source, file.uri, buffer_size(file.uri))
         if (start := stream.read(2)) in _UTF16:
             stream, start = pa.transcoding_input_stream(stream, _UTF16[start], "utf-8"), b""
         start = (start + stream.read(_SEARCH_BYTES)).removeprefix(codecs.BOM_UTF8)

@@ -24,7 +24,7 @@ _KIND, _SIZE, _STORED_SIZE, _CRC = 1, 2, 3, 4
 _DATA, _DICTIONARY, _DATA_V2 = 0, 2, 3
 _DETAILS = {_DATA: 5, _DICTIONARY: 7, _DATA_V2: 8}
 _COUNT, _ENCODING, _LEVEL_ENCODING = 1, 2, 3
-_V2_ENCODING, _V2_LEVEL_BYTES, _V2_REPEAT_BYTES, _V2_COMPRESSED = 4, 5, 6, 7
+_V2_NULLS, _V2_ENCODING, _V2_LEVEL_BYTES, _V2_REPEAT_BYTES, _V2_COMPRESSED = 2, 4, 5, 6, 7
 _PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
 _CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "GZIP": "gzip", "ZSTD": "zstd"}
 _MALFORMED = (LookupError, AttributeError, TypeError, ValueError, OverflowError, RecursionError)  # of a header
@@ -70,9 +70,9 @@ def _unpack(data: Array, width: int, numbers: Array) -> bool:
                 return False
             head, more = head | (data[at] & 127) << shift, data[at] > 127
             at, shift = at + 1, shift + 7
-        step = width * (head & 1)
-        count = min(8 * (head >> 1) if head & 1 else head >> 1, len(numbers) - done)
-        if not count or 8 * at + (count - 1) * step + width > 8 * len(data):
+        step, size, count = (width, head // 2 * width, head // 2 * 8) if head & 1 else (0, (width + 7) // 8, head // 2)
+        count = min(count, len(numbers) - done)
+        if not count or at + size > len(data):
             return False
         for place in range(count):
             first, number = 8 * at + place * step, 0
@@ -81,7 +81,7 @@ def _unpack(data: Array, width: int, numbers: Array) -> bool:
             if number >> width and not head & 1:
                 return False
             numbers[done + place] = number >> (first & 7) & (1 << width) - 1
-        at, done = at + ((head >> 1) * width if head & 1 else (width + 7) >> 3), done + count
+        at, done = at + size, done + count
     return True
 
 
@@ -140,7 +140,7 @@ def _chunk_values(stream: pa.NativeFile, left: int, codec: str | None, optional:
     dictionary, size = None, 0
     for number, (header, stored) in enumerate(_stored_pages(stream)):
         kind, size = number_of(header, _KIND), size + number_of(header, _SIZE)
-        count = number_of(header[_DETAILS[kind]][1], _COUNT)
+        count = number_of(details := header[_DETAILS[kind]][1], _COUNT)
         _require(0 <= count <= _MOST_VALUES and number <= _FEW_PAGES + size // _LEAST_PAGE_BYTES)
         marks, data, encoding = _content(header, stored, codec, optional)
         if kind == _DICTIONARY:
@@ -148,6 +148,7 @@ def _chunk_values(stream: pa.NativeFile, left: int, codec: str | None, optional:
             dictionary = _plain(data, count)
             continue
         present = np.flatnonzero(_numbers(marks, 1, count)) if optional else np.arange(count)
+        _require(count <= left and (kind == _DATA or number_of(details, _V2_NULLS) == count - len(present)))
         spans = np.full((count, 2), -1)
         if dictionary and encoding in (_PLAIN_DICTIONARY, _RLE_DICTIONARY):
             places = _numbers(data[1:], int(data[0]), len(present)) if len(present) else present
@@ -155,7 +156,6 @@ def _chunk_values(stream: pa.NativeFile, left: int, codec: str | None, optional:
         else:
             _require(encoding == _PLAIN)
             spans[present] = _plain(data, len(present)).spans
-        _require(count <= left)
         yield _Values(data, spans)
         if not (left := left - count):
             return

@@ -4,7 +4,7 @@ from decontam_spark.benchmarks.tables import decoded
 from decontam_spark.errors import InputError
 from decontam_spark.records import FileInfo
 from decontam_spark.sources.part import BATCH_BYTES, MOST_HELD_BYTES
-from decontam_spark.storage import Storage
+from decontam_spark.storage import Storage, buffer_size
 from decontam_spark.storage.compressed import decompressed, naming_damage
 
 
@@ -12,7 +12,7 @@ def _content(storage: Storage, file: FileInfo, most: int) -> bytes:
     """A little more than `most` bytes, if there are more."""
     blocks, size = [], 0
     with storage.open(file) as source, naming_damage(file.uri):
-        stream = decompressed(source, file.uri)
+        stream = decompressed(source, file.uri, min(most, buffer_size(file.uri)))
         while size <= most and (block := stream.read(min(most, BATCH_BYTES))):
             blocks.append(block)
             size += len(block)

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 
 from decontam_spark.errors import InputError, one_line
-from decontam_spark.storage import buffer_size
 
 ENDINGS = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 # What a damaged stream raises. Arrow's is an OSError without an errno.
@@ -52,13 +51,13 @@ def packing_of(start: bytes) -> str | None:
     return "xz" if start == b"\xfd7zXZ\0" else None
 
 
-def decompressed(source: pa.NativeFile, name: str) -> pa.NativeFile:
+def decompressed(source: pa.NativeFile, name: str, buffer: int = 1 << 16) -> pa.NativeFile:
     """A stream through every member or frame of `source`."""
     start = source.read(6)
     source.seek(0)
     if not any(start) and without_compression(name) != name:
         raise EOFError("it begins with zeros" if start else "it is empty")
-    buffered = pa.BufferedInputStream(source, buffer_size(name))
+    buffered = pa.BufferedInputStream(source, buffer)
     if (packing := packing_of(start)) in ("gzip", "zstd"):
         return pa.CompressedInputStream(buffered, packing)
     if not packing:
