@@ -189,9 +189,12 @@ def _in_batches(pages: Iterable[_Values], kind: pa.DataType) -> Iterator[pa.Arra
     for data, spans in pages:
         costs, first = np.concatenate([[0], np.cumsum(spans[:, 1] + _ROW_BYTES)]), 0
         while first < len(spans):
+            if not held and costs[first + 1] - costs[first] > BATCH_BYTES:  # too large to copy
+                yield _array(kind, data[spans[first, 0] : spans[first].sum()], spans[first : first + 1])
+                first += 1
+                continue
             if not held:
-                room = max(BATCH_BYTES, costs[first + 1] - costs[first])
-                text, size = pooled(np.uint8, room), 0
+                text, size, room = pooled(np.uint8, BATCH_BYTES), 0, BATCH_BYTES
             end = costs.searchsorted(costs[first] + room, "right") - 1
             held.append(spans[first:end])
             size, room, first = _copy_values(data, held[-1], text, size), room - (costs[end] - costs[first]), end
