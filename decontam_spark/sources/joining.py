@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +14,7 @@ from decontam_spark.specs import ALL_TEXT, Columns
 _SPEAKER_KEYS = ("role", "from", "type")
 _LONGEST_SPEAKER = 20
 _TEXT = pa.large_string()
-_NEWLINE, _NOTHING = pa.scalar("\n", _TEXT), pa.scalar(None, _TEXT)
+_NEWLINE = pa.scalar("\n", _TEXT)
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -38,6 +39,11 @@ def all_text_of(value: Any) -> str:
     return "\n".join(_strings(value))
 
 
+def _null_unless(kept: pa.Array | list[bool], strings: pa.Array) -> pa.Array:
+    """By their places, since `if_else` with a null garbles a slice of strings in older pyarrow (its issue 49410)."""
+    return strings.take(pc.if_else(kept, np.arange(len(strings)), None))
+
+
 def _side_by_side(arrays: Sequence[pa.Array | None]) -> pa.Array | None:
     """Null where all are."""
     joined = None
@@ -52,7 +58,7 @@ def _fields(names: Sequence[str], arrays: Sequence[pa.Array], named: bool) -> pa
     for name, values in zip(names, arrays, strict=True):
         text = _joined(values, (), named)
         if text is not None and name in _SPEAKER_KEYS and is_text(values.type):
-            text = pc.if_else(pc.greater(pc.binary_length(text), _LONGEST_SPEAKER), text, _NOTHING)
+            text = _null_unless(pc.greater(pc.binary_length(text), _LONGEST_SPEAKER), text)
         found.append(text)
     return _side_by_side(found)
 
@@ -83,7 +89,7 @@ def _joined(values: pa.Array, path: Sequence[str], named: bool) -> pa.Array | No
         if named or type_name(kind) == "string" or is_valid(strings):
             return strings
         # Pictures and sounds are no text, and spoil no row.
-        return pc.if_else([is_valid(strings[at : at + 1]) for at in range(len(strings))], strings, _NOTHING)
+        return _null_unless([is_valid(strings[at : at + 1]) for at in range(len(strings))], strings)
     return (
         values.cast(_TEXT)
         if pa.types.is_integer(kind) or (pa.types.is_floating(kind) and kind.bit_width > 16)
