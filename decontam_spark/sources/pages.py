@@ -1,7 +1,7 @@
 """Read a Parquet column of strings straight from its pages.
 
-pyarrow copies each value two or three times on the way, which takes as long as decompressing it. Only the usual
-layouts are read here. Anything else, damage included, is `Unusual`, and is left for pyarrow to read or to refuse.
+pyarrow copies each value two or three times on the way, which takes over half as long as decompressing it. Only the
+usual layouts are read here. Anything else, damage included, is `Unusual`, and is left for pyarrow to read or to refuse.
 """
 
 import zlib
