@@ -50,12 +50,16 @@ def session(spark):
     """In a zone where a time without one would move if it were given one."""
     session = SparkSession(spark).newSession()
     session.conf.set("spark.sql.session.timeZone", "America/New_York")
+    for kind in ("int96", "datetime"):  # Spark 4's default; Spark 3 would refuse to write the oldest times
+        session.conf.set(f"spark.sql.parquet.{kind}RebaseModeInWrite", "CORRECTED")
     return session
 
 
 @pytest.mark.parametrize("settings", [{}, {"id_column": "id"}, {"id_column": "meta.n"}, {"action": "tag"}], ids=str)
 def test_sparks_types_read_back_in_spark_and_pyarrow(run, session, tmp_path, settings):
-    columns = [f"{value} {name}" for name, value in SPARK_COLUMNS.items()]
+    has_variant = int(session.version.partition(".")[0]) >= 4
+    usable = {name: value for name, value in SPARK_COLUMNS.items() if has_variant or "parse_json" not in value}
+    columns = [f"{value} {name}" for name, value in usable.items()]
     meta = "if(id = 1, null, named_struct('n', id, 'wall', timestamp_ntz'2020-01-01 10:00:00')) meta"
     frame = session.range(2, numPartitions=1).selectExpr("id", meta, *columns, f"if(id = 0, '{LEAK}', 'clean') text")
     frame.write.parquet(str(tmp_path / "corpus"))
@@ -63,7 +67,7 @@ def test_sparks_types_read_back_in_spark_and_pyarrow(run, session, tmp_path, set
     folders, places = (tmp_path / "corpus", tmp_path / "out/data"), [0, 1] if "action" in settings else [0, 0, 1]
 
     before, after = (session.read.parquet(str(folder)) for folder in folders)
-    shown = [f"{show}({name})" for name in [*SPARK_COLUMNS, "meta.wall"] for show in ("string", "typeof")]
+    shown = [f"{show}({name})" for name in [*usable, "meta.wall"] for show in ("string", "typeof")]
     expected = before.selectExpr(*shown).collect()
     assert after.selectExpr(*shown).collect() == [expected[place] for place in places]
     if column := settings.get("id_column"):
@@ -72,7 +76,7 @@ def test_sparks_types_read_back_in_spark_and_pyarrow(run, session, tmp_path, set
         assert [row[0] for row in after.select("contamination.benchmark").collect()] == [["sums"], []]
 
     before, after = (pq.ParquetFile(only_file(folder), coerce_int96_timestamp_unit="us") for folder in folders)
-    assert after.read(list(SPARK_COLUMNS)) == before.read(list(SPARK_COLUMNS)).take(places)
+    assert after.read(list(usable)) == before.read(list(usable)).take(places)
     assert str(after.schema).count("(Variant") == str(before.schema).count("(Variant")
 
 
