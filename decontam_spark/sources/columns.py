@@ -127,6 +127,8 @@ def _replaced(fields: Sequence[pa.Field], arrays: Sequence[pa.Array], path: Sequ
         old = arrays[place]
         inner = _replaced(list(old.type), [old.field(at) for at in range(old.type.num_fields)], path[1:], new)
         new = pa.StructArray.from_arrays(inner[1], fields=inner[0], mask=old.is_null())
+    elif not fields[place].nullable and pa.types.is_string(new.type):
+        new = new.fill_null("")  # under a null parent, where pyarrow 21 would refuse to write a null
     fields, arrays = list(fields), list(arrays)
     fields[place], arrays[place] = fields[place].with_type(new.type), new
     return fields, arrays
