@@ -99,7 +99,7 @@ def splice(
         numbers, touched = range(*part.span or (0, len(sizes))), set(np.cumsum(sizes).searchsorted(edited, "right"))
         if touched.issuperset(numbers) or not _is_safe(file, footer := read_footer(source), columns):
             return None
-        groups, scratch = items_of(footer, ROW_GROUPS), Path(folder, "groups.parquet")
+        groups, layout, scratch = items_of(footer, ROW_GROUPS), _layout(file), Path(folder, "groups.parquet")
         written: list[Struct] = []
         copied = 0
         with path.open("wb") as target:
@@ -109,7 +109,7 @@ def splice(
                 if is_touched:
                     rewrite(replace(part, span=(some[0], some[-1] + 1)), scratch)
                     with pa.OSFile(str(scratch)) as new:
-                        if _layout(pq.ParquetFile(new)) != _layout(file):
+                        if _layout(pq.ParquetFile(new)) != layout:
                             return None
                         written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[some[0]], target)
                     scratch.unlink()  # ext4 hurries a file that is written over to the disk

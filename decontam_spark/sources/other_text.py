@@ -11,7 +11,7 @@ from decontam_spark.specs import ALL_TEXT, LIST_MARK
 
 # The end of a word: a space, or two letters of a script that has none. Addresses, dates and ids have few.
 _WORD_END = r"(?:\S\s|\\n|[\x{0e00}-\x{0eff}\x{3040}-\x{9fff}]{2})"
-_LEAST_WORDS = {"phrases": 4, "sentences": 12}
+_LEAST_WORDS = {"phrases": 4, "sentences": 12}  # ascending, since each is sought among those of the last
 Weights = Counter[tuple[str, str]]  # by field: its rows, its bytes, and its bytes in sentences and in phrases
 
 

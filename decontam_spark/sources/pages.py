@@ -120,10 +120,10 @@ def _decompressed(stored: Array, size: int, codec: str | None) -> Array:
     return np.frombuffer(pa.decompress(stored, size, codec), np.uint8) if codec and size else stored[:size]
 
 
-def _content(header: Struct, stored: Array, codec: str | None, optional: bool) -> tuple[Array, Array, int]:
+def _content(
+    kind: int, details: Struct, size: int, stored: Array, codec: str | None, optional: bool
+) -> tuple[Array, Array, int]:
     """A page's marks of which rows have a value, its values, and their encoding."""
-    kind, size = number_of(header, _KIND), number_of(header, _SIZE)
-    details = header[_DETAILS[kind]][1]
     if kind == _DATA_V2:
         end = number_of(details, _V2_LEVEL_BYTES)
         _require(0 <= end <= size and not number_of(details, _V2_REPEAT_BYTES))
@@ -137,12 +137,13 @@ def _content(header: Struct, stored: Array, codec: str | None, optional: bool) -
 
 
 def _chunk_values(stream: pa.NativeFile, left: int, codec: str | None, optional: bool) -> Iterator[_Values]:
-    dictionary, size = None, 0
+    dictionary, total = None, 0
     for number, (header, stored) in enumerate(_stored_pages(stream)):
-        kind, size = number_of(header, _KIND), size + number_of(header, _SIZE)
-        count = number_of(details := header[_DETAILS[kind]][1], _COUNT)
-        _require(0 <= count <= _MOST_VALUES and number <= _FEW_PAGES + size // _LEAST_PAGE_BYTES)
-        marks, data, encoding = _content(header, stored, codec, optional)
+        kind, size = number_of(header, _KIND), number_of(header, _SIZE)
+        details, total = header[_DETAILS[kind]][1], total + size
+        count = number_of(details, _COUNT)
+        _require(0 <= count <= _MOST_VALUES and number <= _FEW_PAGES + total // _LEAST_PAGE_BYTES)
+        marks, data, encoding = _content(kind, details, size, stored, codec, optional)
         if kind == _DICTIONARY:
             _require(not number and encoding in (_PLAIN, _PLAIN_DICTIONARY))
             dictionary = _plain(data, count)
