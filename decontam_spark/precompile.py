@@ -21,6 +21,7 @@ def precompile() -> None:
         f"{_LONG} and some words that stay",
         _LONG.replace("word9", "other").replace("word19", "other"),
         " ".join(_SHORT.values()),
+        "other words " * 500,
     ]
     with tempfile.TemporaryDirectory() as scratch:
         corpus, benchmark = Path(scratch, "corpus.jsonl"), Path(scratch, "benchmark.json")
@@ -28,9 +29,8 @@ def precompile() -> None:
         # The answer is new each time, since a cached index would leave out the kernels that build one.
         benchmark.write_text(json.dumps([{"question": _LONG, "answer": scratch}, _SHORT]))
         pq.write_table(pa.table({"text": texts}), shard := Path(scratch, "corpus.parquet"))
-        for source in (corpus, shard):
-            output = Path(scratch, f"from{source.suffix}")
-            run(source, benchmark, output, matchers="ngram,fuzzy,minhash", window=1, min_piece=1)
+        for source, matchers in ((corpus, "ngram,fuzzy,minhash"), (shard, "ngram")):  # alone, it has a sieve
+            run(source, benchmark, Path(scratch, f"from{source.suffix}"), matchers=matchers, window=1, min_piece=1)
 
 
 if __name__ == "__main__":

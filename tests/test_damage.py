@@ -43,13 +43,14 @@ def test_no_lost_block_of_an_index_lets_a_leak_through(cli, tmp_path):
     command = ["index", "--benchmark", write_benchmark(tmp_path / "quiz.jsonl", *items), "--output", index]
     cli(*command)
     whole, refused = index.read_bytes(), 0
-    for at in range(0, len(whole) - 4096, 4096):
+    blocks = [at for at in range(0, len(whole) - 4096, 4096) if any(whole[at : at + 4096])]
+    for at in blocks:
         index.write_bytes(whole[:at] + bytes(4096) + whole[at + 4096 :])
         try:
             assert all(each.leaks for each in Decontaminator(index=index).clean(items))
         except InputError as error:
             refused += "damaged" in str(error)
-    assert refused > len(whole) // 4096 - 5  # Arrow repeats its schema, and reads only one copy
+    assert refused > len(blocks) - 5  # Arrow repeats its schema, and reads only one copy
     assert cli(*command, "--overwrite")[0] == 0 and index.read_bytes() == whole
 
 

@@ -258,7 +258,7 @@ def test_rows_with_keys_of_their_own_keep_them_or_are_refused(run, tmp_path):
 
 
 def test_running_out_of_memory_is_one_line(cli, tmp_path, benchmark):
-    write_corpus(tmp_path / "corpus", ["clean"])
+    write_corpus(tmp_path / "corpus", [FERRY])
     with patch.object(scan, "scan_batch", lambda *_: pa.allocate_buffer(1 << 60)):
         status, _, error = cli(
             "run", "--input", tmp_path / "corpus", "--benchmark", benchmark, "--output", tmp_path / "o"

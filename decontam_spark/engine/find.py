@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from decontam_spark.index.measures import seen_in
+from decontam_spark.engine.suspects import suspects
+from decontam_spark.index.measures import note_seen
 from decontam_spark.index.stored import Index
 from decontam_spark.judge.meaning import Meaning
 from decontam_spark.judge.model import shipped_weights
@@ -191,12 +192,12 @@ def _canaries(tokens: Tokenised, index: Index) -> Iterator[_Match]:
         yield _Match(first, end, item, [], "ngram", 1.0, True, (), "canary", 1.0, "The canary string.")
 
 
-def _table(tokens: Tokenised, found: Sequence[_Match], first_row: int) -> pa.Table:
+def _table(tokens: Tokenised, found: Sequence[_Match], rows: Array) -> pa.Table:
     firsts, ends, *findings = map(list, zip(*sorted(found, key=lambda each: each[:3]), strict=True))
     spans = np.stack([firsts, ends], axis=1)
     documents, places = tokens.document_at(spans[:, 0]), locate(tokens, spans)
     columns = [
-        first_row + documents,
+        rows[documents],
         *(spans - tokens.starts[documents, None]).T,
         *places.characters.T,
         *places.bytes.T,
@@ -209,17 +210,18 @@ def _table(tokens: Tokenised, found: Sequence[_Match], first_row: int) -> pa.Tab
     return pa.table(columns, schema=MATCHES)
 
 
-def find(texts: Texts, index: Index, seen: list[Array] | None = None) -> pa.Table:
-    """A match's `row` is its document's place in `texts`. `seen` gets the n-grams that the published measures count."""
-    tables = [_NO_MATCHES]
-    for first_row, some in texts.chunks():
-        tokens = tokenise(some, index.folding)
-        if seen is not None and index.matching.measures:
-            seen.append(seen_in(tokens, index))
+def find(texts: Texts, index: Index, seen: list[Array] | None = None, among: Array | None = None) -> pa.Table:
+    """A match's `row` is its document's place in `texts`. `seen` gets the n-grams that the published measures count.
+
+    `among` gives the `suspects`, if they are known already.
+    """
+    among, tables = suspects(texts, index, seen) if among is None else among, [_NO_MATCHES]
+    for first, some in texts.take(among).chunks() if len(among) else ():
+        note_seen(tokens := tokenise(some, index.folding), index, seen)
         judged = list(_judged(tokens, propose(tokens, index), index))
         if index.rubric:
             by_words = list(_without_doubles([each for each in judged if each.matcher != "semantic"], index))
             judged = [*by_words, *_beyond([each for each in judged if each.matcher == "semantic"], by_words)]
         if found := [*judged, *_canaries(tokens, index)]:
-            tables.append(_table(tokens, found, first_row))
+            tables.append(_table(tokens, found, among[first:]))
     return pa.concat_tables(tables)

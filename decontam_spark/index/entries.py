@@ -18,6 +18,7 @@ from decontam_spark.specs import Matching
 from decontam_spark.text.alphabet import END
 from decontam_spark.text.options import split_options
 from decontam_spark.text.sections import ASK, SETUP, Section, sections_of
+from decontam_spark.text.signs import sign
 from decontam_spark.text.tokens import Folding, Tokens, as_texts, from_hashes, running_weights, tokenise
 
 PASSAGE, QUESTION, CHOICE, ANSWER = range(4)
@@ -49,6 +50,7 @@ class Material:
     sections: Sequence[Sequence[Section]]  # of each item's question, if there is a judge
     readings: Sequence[Item]  # one for each entry
     tokens: Tokens
+    signs: Array
     entries: Entries
     segments: Segments
     # The parts of all entries, in order.
@@ -101,9 +103,10 @@ def _asked(item: Item) -> tuple[str, bool]:
     return question, bool(choices)
 
 
-def _tokenise_parts(readings: Sequence[Item], folding: Folding) -> tuple[Array, Array, Array]:
-    tokens = tokenise(as_texts([part for reading in readings for part in reading.parts]), folding)
-    return tokens.hashes(), tokens.kinds, np.diff(tokens.starts) - 1
+def _tokenise_parts(readings: Sequence[Item], folding: Folding) -> tuple[Array, Array, Array, Array]:
+    texts = as_texts([part for reading in readings for part in reading.parts])
+    tokens = tokenise(texts, folding)
+    return tokens.hashes(), tokens.kinds, sign(texts, folding).signs, np.diff(tokens.starts) - 1
 
 
 def _reads_differently(readings: Sequence[Item], folding: Folding) -> list[int]:
@@ -136,7 +139,7 @@ def prepare(benchmarks: Sequence[Sequence[Item]], matching: Matching) -> Materia
         owners += [number for number, _ in numbered]
         readings += [layout for _, layout in numbered]
         first_entries.append(len(readings))
-    hashes, kinds, sizes = map(np.concatenate, zip(*batches, strict=True))
+    hashes, kinds, signs, sizes = map(np.concatenate, zip(*batches, strict=True))
 
     counts = np.array([len(reading.parts) for reading in readings])
     part_entry = np.repeat(np.arange(len(readings)), counts)
@@ -157,6 +160,7 @@ def prepare(benchmarks: Sequence[Sequence[Item]], matching: Matching) -> Materia
         sections,
         readings,
         tokens,
+        signs[keep],
         entries,
         Segments(firsts, tokens.starts[first_entries]),
         part_entry,

@@ -15,7 +15,7 @@ from decontam_spark.index.stored import Index, named
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import WORD
 from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, keys_at
-from decontam_spark.text.tokens import Tokenised
+from decontam_spark.text.tokens import Tokens
 
 WORDS, MOST_WORDS = 8, 13
 PALM_SHARE = 0.7
@@ -73,7 +73,7 @@ def build_measures(material: Material) -> Mapping[str, Array]:
     return named("measured", measured) | named("measured.table", build_table(tokens, WORDS, starts, _PROBE_WORDS))
 
 
-def short_hits(tokens: Tokenised, index: Index) -> Array:
+def short_hits(tokens: Tokens, index: Index) -> Array:
     """The 8-grams of passages and questions. The judge's hints share this probe."""
     if "measured" not in tokens.memo:
         tokens.memo["measured"] = find_grams(
@@ -86,7 +86,7 @@ def _among(keys: Array, known: Array) -> Array:
     return known[np.minimum(known.searchsorted(keys), len(known) - 1)] == keys if len(known) else keys != keys
 
 
-def seen_in(tokens: Tokenised, index: Index) -> Array:
+def _seen_in(tokens: Tokens, index: Index) -> Array:
     """The keys of the measures' n-grams that occur, less a bit. They mean the same to every index."""
     table, measured = index.group("measured.table", GramTable), index.group("measured", Measured)
     hits = short_hits(tokens, index)
@@ -95,6 +95,16 @@ def seen_in(tokens: Tokenised, index: Index) -> Array:
         keys = np.sort(keys_at(tokens, hits[:, 0], length)[0]) if length > WORDS else seen[0][:0]
         seen.append(keys[_among(keys, measured.long_keys)])
     return (np.concatenate(seen) >> np.uint64(1)).astype(np.int64)
+
+
+def note_seen(tokens: Tokens, index: Index, seen: list[Array] | None) -> None:
+    """`seen` is a list of arrays of those keys."""
+    if seen is None or not index.matching.measures:
+        return
+    seen.append(_seen_in(tokens, index))
+    # Repeats go only once the list has doubled, or a long part would sort the same keys again for each batch.
+    if sum(map(len, seen)) > 2 * len(seen[0]) + 4096:
+        seen[:] = [np.unique(np.concatenate(seen))]
 
 
 def measure(seen: Array, index: Index) -> Measures:

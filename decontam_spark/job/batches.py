@@ -54,8 +54,8 @@ def warn_of_unscanned(fields: Collection[str], warn: Warn) -> None:
         )
 
 
-def scan_batch(batch: Batch, index: Index, seen: list[Array] | None = None) -> pa.Table:
-    matches = find(batch.texts, index, seen)
+def scan_batch(batch: Batch, index: Index, seen: list[Array] | None = None, among: Array | None = None) -> pa.Table:
+    matches = find(batch.texts, index, seen, among)
     return matches.set_column(0, "row", pa.array(batch.numbers[matches["row"].to_numpy()]))
 
 

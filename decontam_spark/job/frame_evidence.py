@@ -16,10 +16,10 @@ from decontam_spark.engine.decide import decide
 from decontam_spark.errors import InputError
 from decontam_spark.index.stored import Index, write_index
 from decontam_spark.job import evidence
-from decontam_spark.job.batches import edit_batch
+from decontam_spark.job.batches import edit_batch, scan_batch
 from decontam_spark.job.reporting import build_report, staged_summaries
 from decontam_spark.job.samples import Quoter, sample_matches, thinned
-from decontam_spark.job.scan import labelled_matches
+from decontam_spark.job.scan import labelled
 from decontam_spark.job.scans import with_ids
 from decontam_spark.job.tally import Tally, tally_matches
 from decontam_spark.job.tasks import Job
@@ -50,7 +50,7 @@ def _record(
     part, quoter = Part(FileInfo(name, 0, ""), name, name, 0, ""), Quoter(index.header.has_text)
     tally, seen, found, stretches = Tally(), [np.arange(0)], [], []
     for batch in read_rows(rows, job.columns):
-        matches = with_ids(labelled_matches(batch, index, part, job.columns, quoter, seen), name, index)
+        matches = with_ids(labelled(scan_batch(batch, index, seen), batch, part, job.columns, quoter), name, index)
         matches, leaks, _ = decide(matches, index, boilerplate, job.deciding)
         edited, own = edit_batch(batch, leaks, name, index, job.columns, job.cutting), tally_matches(matches, index)
         unchanged = len(batch.numbers) - edited.totals["cut"] - edited.totals["dropped"]

@@ -1,7 +1,7 @@
 """The first pass: find each part's matches and store them, and add up what the whole corpus holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -16,6 +16,7 @@ from decontam_spark.errors import InputError
 from decontam_spark.executors.contract import Keyed
 from decontam_spark.index.stored import Index
 from decontam_spark.job.batches import scan_batch
+from decontam_spark.job.narrowing import narrowed
 from decontam_spark.job.samples import Quoter
 from decontam_spark.job.scans import (
     STORED,
@@ -109,13 +110,8 @@ def _digests(batch: Batch, places: Array, found: pa.Table, part: Part) -> tuple[
     return digests, [mmh3.hash(f"{salt}{row}:{each}", signed=False) for row, each in zip(rows, digests, strict=True)]
 
 
-def labelled_matches(
-    batch: Batch, index: Index, part: Part, columns: Columns, quoter: Quoter, seen: list[Array]
-) -> pa.Table:
-    """With all that the evidence and the report need of the text. `seen` begins with one array, and grows."""
-    found = scan_batch(batch, index, seen)
-    if sum(map(len, seen)) > 2 * len(seen[0]):  # or a long part would sort the same n-grams again for each batch
-        seen[:] = [distinct(np.concatenate(seen))]
+def labelled(found: pa.Table, batch: Batch, part: Part, columns: Columns, quoter: Quoter) -> pa.Table:
+    """A batch's matches, with all that the evidence and the report need of its text."""
     if not len(found):
         return _NO_MATCHES
     places = batch.numbers.searchsorted(found["row"].to_numpy())
@@ -127,12 +123,17 @@ def labelled_matches(
 def _scan_part(job: Job, index: Index, part: Part, layout: Layout) -> Scan:
     profile, quoter, tables, seen = Profile(), Quoter(index.header.has_text), [_NO_MATCHES], [np.arange(0)]
     sources = Counter[str]()
-    for batch in read_first(job.output.storage, part, job.columns, profile):
-        _require_within_budget(job, profile, part)
-        if job.columns.source:
-            sources.update(count_sources(batch, part, job.columns.source))
-        if len(found := labelled_matches(batch, index, part, job.columns, quoter, seen)):
-            tables.append(found)
+
+    def batches() -> Iterator[Batch]:
+        for batch in read_first(job.output.storage, part, job.columns, profile):
+            _require_within_budget(job, profile, part)
+            if job.columns.source:
+                sources.update(count_sources(batch, part, job.columns.source))
+            yield batch
+
+    for batch, among in narrowed(batches(), index, job.columns, seen):
+        if len(found := scan_batch(batch, index, seen, among)):
+            tables.append(labelled(found, batch, part, job.columns, quoter))
     profile.sources = dict(sources)
     return Scan(profile, pa.concat_tables(tables), distinct(np.concatenate(seen)), layout)
 

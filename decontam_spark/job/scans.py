@@ -39,7 +39,7 @@ _PROFILES, _LAYOUTS = TypeAdapter(Profile), TypeAdapter(Layout)
 class Scan(NamedTuple):
     profile: Profile
     matches: pa.Table
-    seen: Array  # see measures.seen_in
+    seen: Array  # see measures.note_seen
     layout: Layout
 
     def after(self, lines: int) -> "Scan":

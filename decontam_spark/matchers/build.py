@@ -18,13 +18,14 @@ from decontam_spark.judge.verdicts import LEAST_BITS
 from decontam_spark.matchers.canaries import build_canaries, canary_items
 from decontam_spark.matchers.candidates import Matcher, Shared
 from decontam_spark.matchers.phrases import vouched
+from decontam_spark.matchers.sieve import build_sieve
 from decontam_spark.records import Array, Benchmark, Item, Progress, fingerprint
 from decontam_spark.specs import MatcherName, Matching
 from decontam_spark.text.alphabet import NORMALISATION, UNICODE
 from decontam_spark.text.tokens import Folding
 
 # Raise this when a change to any matcher could change a match, so that stored scans are made again.
-RULES = 5
+RULES = 6
 _WITH_PARTS = "only with its answer or options"
 _OPENING = f"{_WITH_PARTS}, or where a row opens with it"
 MATCHERS = {"ngram": "ngram", "fuzzy": "fuzzy", "minhash": "minhash", "semantic": "semantic.matcher"}
@@ -108,7 +109,9 @@ def build_index(benchmarks: Sequence[Benchmark], header: Header, progress: Progr
         arrays |= matcher(name).build(material, shared, matching)
     arrays |= build_canaries(canaries, folding)
     items = [*material.items, *canaries]
-    if not header.has_text:
+    if header.has_text:  # signs, too, would give some of it away
+        arrays |= build_sieve(material, canaries, arrays, matching)
+    else:
         items = [Item(item.benchmark, item.id, item.row, "") for item in items]
     arrays["items"] = _item_table(items, _gaps(material, grams, arrays, matching))
     # Through its stored form, so that there is one kind of index, and one compiled version of each kernel.

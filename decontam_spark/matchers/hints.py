@@ -13,7 +13,7 @@ from decontam_spark.records import Array
 from decontam_spark.specs import Matching
 from decontam_spark.text.grams import GramTable, by_segment, gram_lengths
 from decontam_spark.text.rarity import running_bits
-from decontam_spark.text.tokens import Tokenised
+from decontam_spark.text.tokens import Tokens
 
 _LEAST_BITS = 30
 _MOST_USES = 4  # in its benchmark
@@ -28,18 +28,23 @@ def build_hints(material: Material, matching: Matching) -> dict[str, Array]:
     return {"hints": telling & in_spans(material.entries.question, len(places))}
 
 
-def find_hints(tokens: Tokenised, index: Index, found: Sequence[Candidate]) -> list[Candidate]:
-    """Of the items that are not `found` there already."""
+def telling_hits(tokens: Tokens, index: Index) -> tuple[Array, Array]:
+    """The first and end token of each, and its position in the stream of entries."""
     table = index.group("measured.table", GramTable)
     hits = by_segment(short_hits(tokens, index), table, index.segments.token)
     hits = hits[hits[:, 3] - hits[:, 2] <= _MOST_USES]
     which, step = np.nonzero(np.arange(_MOST_USES) < (hits[:, 3] - hits[:, 2])[:, None])
     positions = table.positions[hits[which, 2] + step]
     telling = index.arrays["hints"][positions]
-    if not telling.any():
+    return hits[which[telling], :2], positions[telling]
+
+
+def find_hints(tokens: Tokens, index: Index, found: Sequence[Candidate]) -> list[Candidate]:
+    """Of the items that are not `found` there already."""
+    spans, positions = telling_hits(tokens, index)
+    if not len(spans):
         return []
-    entries = index.entries.start.searchsorted(positions[telling], "right") - 1
-    first, end = hits[which[telling], :2].T
+    (first, end), entries = spans.T, index.entries.start.searchsorted(positions, "right") - 1
 
     # Each item has a line of its own, on which one sorted list serves all of them.
     line, item_of = index.entries.item[entries].astype(np.int64) << 32, index.entries.item.astype(np.int64, copy=False)

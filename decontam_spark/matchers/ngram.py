@@ -11,7 +11,7 @@ from decontam_spark.index.stored import Index, named
 from decontam_spark.matchers.candidates import Candidate, Shared, unsettled
 from decontam_spark.matchers.claims import MOST_CANDIDATES, SCORE, Claims, Hits, Tables, claim_hits
 from decontam_spark.matchers.crowds import NO_CROWDS, Crowds
-from decontam_spark.matchers.hints import build_hints, find_hints
+from decontam_spark.matchers.hints import build_hints, find_hints, telling_hits
 from decontam_spark.matchers.phrases import Phrases, build_phrases, find_phrases, may_stand
 from decontam_spark.records import Array
 from decontam_spark.specs import Matching
@@ -77,19 +77,38 @@ def _matches(
         keys_from, others_from = keys_end, others_end
 
 
-def find(tokens: Tokenised, index: Index, exact: Sequence[Candidate]) -> Iterable[Candidate]:
+def _hits(tokens: Tokens, index: Index) -> Array:
     # A long run of zeros or of a template starts no match, so its repeats need not be kept.
-    hits = find_grams(tokens, index.table, repeats=index.grams.grade)
-    rows, phrases = by_segment(hits, index.table, index.segments.token), {}
-    if index.parts and len(index.arrays["phrases.key"]):
-        tables = index.group("anchors", GramTable), index.group("phrases", Phrases)
-        crowds = index.group("crowds", Crowds) if "crowds.key" in index.arrays else NO_CROWDS
-        standing = index.arrays["standing"] if index.judges else _NONE  # only the judge can tell whether one does
-        phrases = find_phrases(tokens, *tables, crowds, index.parts, standing, index.segments)
+    return find_grams(tokens, index.table, repeats=index.grams.grade)
+
+
+def _phrases(tokens: Tokens, index: Index) -> dict[int, list[tuple[int, Candidate]]]:
+    if not (index.parts and len(index.arrays["phrases.key"])):
+        return {}
+    tables = index.group("anchors", GramTable), index.group("phrases", Phrases)
+    crowds = index.group("crowds", Crowds) if "crowds.key" in index.arrays else NO_CROWDS
+    standing = index.arrays["standing"] if index.judges else _NONE  # only the judge can tell whether one does
+    return find_phrases(tokens, *tables, crowds, index.parts, standing, index.segments)
+
+
+def _takes_hints(index: Index) -> bool:
+    return index.judges and index.matching.whole_items
+
+
+def traces(tokens: Tokens, index: Index) -> Iterator[Array]:
+    """Places of tokens, among which is one in each document where `find` has a candidate."""
+    yield _hits(tokens, index)[:, 0]
+    yield np.array([start for some in _phrases(tokens, index).values() for start, _ in some], np.int64)
+    if _takes_hints(index):
+        yield telling_hits(tokens, index)[0][:, 0]
+
+
+def find(tokens: Tokenised, index: Index, exact: Sequence[Candidate]) -> Iterable[Candidate]:
+    rows, phrases = by_segment(_hits(tokens, index), index.table, index.segments.token), _phrases(tokens, index)
     found = [
         each
         for segment in sorted({*rows[:, 4].tolist(), *phrases})
         for each in _matches(tokens, rows[rows[:, 4] == segment], phrases.get(segment, ()), index)
     ]
-    hints = find_hints(tokens, index, found) if index.judges and index.matching.whole_items else []
+    hints = find_hints(tokens, index, found) if _takes_hints(index) else []
     return [*found, *unsettled(hints, found, index)]

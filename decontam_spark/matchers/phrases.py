@@ -1,5 +1,6 @@
 """Questions that no n-gram can vouch for (short, numeric or generic), found whole and judged by their parts."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -122,8 +123,22 @@ def build_phrases(
     return build_table(tokens, ANCHOR_WORDS, anchor[stays]), Phrases(*(each[stays] for each in phrases)), crowds
 
 
+def surroundings(arrays: Mapping[str, Array]) -> Array:
+    """For each phrase of an index: its anchor, its first and end token, and those of all that `find_phrases` reads."""
+    if "phrases.key" not in arrays:
+        return np.empty((0, 5), np.int64)
+    phrases, reaches = Phrases._make(arrays[f"phrases.{name}"] for name in Phrases._fields), arrays["parts.reach"]
+    reach, first = reaches[phrases.entry], phrases.anchor - phrases.offset
+    reach = np.where(
+        arrays["crowds.longest"], np.maximum(2 * reach, reaches[arrays["crowds.entry"]].max(initial=0)), reach
+    )
+    before = np.where(phrases.key == phrases.question_key, 0, phrases.question_size + _BESIDE)
+    end = first + phrases.size
+    return np.stack([phrases.anchor, first, end, first - before - reach, end + reach], axis=1)
+
+
 @inlined
-def _question_start(prefix: Array, phrases: Phrases, phrase: int, hit: int) -> int:
+def _question_start(prefix: Array, kinds: Array, phrases: Phrases, phrase: int, hit: int) -> int:
     start, size = hit - phrases.offset[phrase], phrases.size[phrase]
     if start < 0 or start + size >= len(prefix) or run_key(prefix, start, size) != phrases.key[phrase]:
         return -1
@@ -131,6 +146,8 @@ def _question_start(prefix: Array, phrases: Phrases, phrase: int, hit: int) -> i
         return int(start)
     size = phrases.question_size[phrase]
     for at in range(start - size, max(-1, start - size - _BESIDE - 1), -1):
+        if kinds[at + size] == END:  # what stands before is another document's
+            break
         if run_key(prefix, at, size) == phrases.question_key[phrase]:
             return at
     return -1
@@ -188,7 +205,7 @@ def _confirm(
         while slot < len(table.keys) and table.keys[slot] == table.keys[hits[hit, 2]]:
             phrase = int(np.searchsorted(phrases.anchor, table.positions[slot]))
             slot += 1
-            start, entry = _question_start(prefix, phrases, phrase, hits[hit, 0]), phrases.entry[phrase]
+            start, entry = _question_start(prefix, kinds, phrases, phrase, hits[hit, 0]), phrases.entry[phrase]
             if start < 0:
                 continue
             count = _try(

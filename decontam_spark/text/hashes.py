@@ -65,7 +65,7 @@ def piece_of(folded: Folded, token: int) -> int:
 
 
 @inlined
-def _token_starts(folded: Array, block: int) -> np.uint64:
+def token_starts(folded: Array, block: int) -> np.uint64:
     filled = nonzero_bits(folded, block)
     return filled & ~(filled << _ONE | np.uint64(folded[np.uint64(block - 1)] != 0))
 
@@ -76,12 +76,12 @@ def _count_tokens(folded: Array, size: int, before: Array) -> None:
     for piece in range(len(before) - 1):
         for block in range(piece * PIECE + 1, min((piece + 1) * PIECE, size), BLOCK):
             prefetch(folded, block + PIECE)
-            count += count_bits(_token_starts(folded, block))
+            count += count_bits(token_starts(folded, block))
         before[piece + 1] = count
 
 
 @kernel
-def _hash_token(folded: Array, at: int) -> np.uint64:
+def hash_token(folded: Array, at: int) -> np.uint64:
     value = np.uint64(0)
     while True:
         length = bytes_before_zero(folded, at)
@@ -102,7 +102,7 @@ def _to_first_zero(words: Any) -> tuple[Any, Any]:
 
 @inlined
 def _hash_listed(folded: Array, starts: Array, count: int, hashes: Array, kinds: Array) -> None:
-    """As `_hash_token` gives them. It is needed only for a token of 16 bytes or more."""
+    """As `hash_token` gives them. It is needed only for a token of 16 bytes or more."""
     store_lanes(starts, count, 0)
     for first in range(0, count, WIDTH):
         low, high = pick_pairs(folded, starts, first)
@@ -113,7 +113,7 @@ def _hash_listed(folded: Array, starts: Array, count: int, hashes: Array, kinds:
         longer = zero_lanes(ended)
         while longer:
             token, longer = first + lowest_bit(longer), longer & longer - _ONE
-            hashes[token] = _hash_token(folded, np.int64(starts[token]))  # type: ignore[arg-type]
+            hashes[token] = hash_token(folded, np.int64(starts[token]))  # type: ignore[arg-type]
 
 
 @kernel
@@ -137,7 +137,7 @@ def _hash_tokens(folded: Folded, size: int, prefix: Array, kinds: Array, hashes:
         for block in range(1, min(PIECE, size - first), BLOCK):
             prefetch(piece, block + PIECE)
             prefetch(starts, count + PIECE // 4)
-            count = list_bits(_token_starts(piece, block), block, starts, count, _USUAL_TOKENS)
+            count = list_bits(token_starts(piece, block), block, starts, count, _USUAL_TOKENS)
         _hash_listed(piece, starts, count, hashes, kinds[done:])
         _accumulate(hashes[:count], prefix[done:])
         done += count

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,6 +34,12 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a small helper into its callers."""
     return cast(F, numba.njit(forceinline=True, _nrt=False)(function))
+
+
+def has_feature(name: str) -> bool:
+    """Of the processor that kernels are compiled, and cached, for."""
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return f"+{name}" in features.split(",")
 
 
 def pooled(kind: Any, *shape: int) -> Any:
@@ -75,11 +81,11 @@ def pointer(builder: Any, array: Any, at: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(array, [at]), kind.as_pointer())
 
 
-def _bytes(builder: Any, array: Any, at: Any, count: int) -> Any:
+def load_bytes(builder: Any, array: Any, at: Any, count: int) -> Any:
     return builder.load(pointer(builder, array, at, ir.VectorType(I8, count)), align=1)
 
 
-def _each(vector: Any, value: int) -> Any:
+def each(vector: Any, value: int) -> Any:
     return ir.Constant(vector.type, [value] * vector.type.count)
 
 
@@ -89,8 +95,8 @@ def spread(builder: Any, like: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, like, ir.Constant(ir.VectorType(I32, like.type.count), None))
 
 
-def _compare(builder: Any, vector: Any, operator: str, value: int) -> Any:
-    return builder.icmp_unsigned(operator, vector, _each(vector, value))
+def compare(builder: Any, vector: Any, operator: str, value: int) -> Any:
+    return builder.icmp_unsigned(operator, vector, each(vector, value))
 
 
 @operation(types.uint64, None, types.int64)
@@ -138,7 +144,7 @@ def mix(builder: Any, left: Any, right: Any) -> Any:
 @operation(types.uint64, None, types.int64)
 def nonzero_bits(builder: Any, array: Any, at: Any) -> Any:
     """One bit for each byte of a block that is not zero."""
-    return builder.bitcast(_compare(builder, _bytes(builder, array, at, BLOCK), "!=", 0), I64)
+    return builder.bitcast(compare(builder, load_bytes(builder, array, at, BLOCK), "!=", 0), I64)
 
 
 @inlined
@@ -174,7 +180,7 @@ def list_bits(bits: np.uint64, first: int, places: Any, size: int, usual: int) -
 @operation(types.uint64, None, types.int64, types.uint8, types.uint8, types.uint8)
 def bytes_within(builder: Any, array: Any, at: Any, low: Any, high: Any, mask: Any) -> Any:
     """One bit for each byte of a block that, with the bits of `mask` set, is from `low` to `high`."""
-    block = _bytes(builder, array, at, BLOCK)
+    block = load_bytes(builder, array, at, BLOCK)
     above = builder.sub(builder.or_(block, spread(builder, block, mask)), spread(builder, block, low))
     return builder.bitcast(builder.icmp_unsigned("<=", above, spread(builder, block, builder.sub(high, low))), I64)
 
@@ -182,7 +188,7 @@ def bytes_within(builder: Any, array: Any, at: Any, low: Any, high: Any, mask: A
 @operation(types.int64, None, types.int64)
 def bytes_before_zero(builder: Any, array: Any, at: Any) -> Any:
     """How many of the next 16 bytes come before the first zero."""
-    zeros = builder.bitcast(_compare(builder, _bytes(builder, array, at, 16), "==", 0), ir.IntType(16))
+    zeros = builder.bitcast(compare(builder, load_bytes(builder, array, at, 16), "==", 0), ir.IntType(16))
     return builder.zext(builder.cttz(zeros, ir.IntType(1)(0)), I64)
 
 
@@ -191,17 +197,17 @@ def decode_block(builder: Any, source: Any, at: Any, target: Any, to: Any, beyon
     """Store 16 bits for each byte of a block: the character that begins there, or `beyond` if it needs more."""
     wide = ir.VectorType(I16, BLOCK)
     lead, second, third = (
-        builder.zext(_bytes(builder, source, builder.add(at, I64(step)), BLOCK), wide) for step in range(3)
+        builder.zext(load_bytes(builder, source, builder.add(at, I64(step)), BLOCK), wide) for step in range(3)
     )
 
     def followed(high: Any, low: Any) -> Any:
-        return builder.or_(builder.shl(high, _each(high, 6)), builder.and_(low, _each(low, 63)))
+        return builder.or_(builder.shl(high, each(high, 6)), builder.and_(low, each(low, 63)))
 
-    two = followed(builder.and_(lead, _each(lead, 31)), second)
+    two = followed(builder.and_(lead, each(lead, 31)), second)
     longer = spread(builder, lead, builder.trunc(beyond, I16))
-    points = builder.select(_compare(builder, lead, "<", 0xF0), followed(two, third), longer)
-    points = builder.select(_compare(builder, lead, "<", 0xE0), two, points)
-    points = builder.select(_compare(builder, lead, "<", 0x80), lead, points)
+    points = builder.select(compare(builder, lead, "<", 0xF0), followed(two, third), longer)
+    points = builder.select(compare(builder, lead, "<", 0xE0), two, points)
+    points = builder.select(compare(builder, lead, "<", 0x80), lead, points)
     builder.store(points, pointer(builder, target, to, wide), align=1)
 
 
@@ -213,8 +219,8 @@ def load_short(builder: Any, array: Any, at: Any) -> Any:
 @operation(types.uint64, None, types.int64)
 def character_starts(builder: Any, array: Any, at: Any) -> Any:
     """One bit for each byte of a block that begins a UTF-8 character."""
-    block = _bytes(builder, array, at, BLOCK)
-    return builder.bitcast(_compare(builder, builder.and_(block, _each(block, 0xC0)), "!=", 0x80), I64)
+    block = load_bytes(builder, array, at, BLOCK)
+    return builder.bitcast(compare(builder, builder.and_(block, each(block, 0xC0)), "!=", 0x80), I64)
 
 
 @operation(types.uint64, None, types.int64, None, types.int64, types.boolean)
@@ -223,14 +229,14 @@ def fold_ascii(builder: Any, source: Any, at: Any, target: Any, to: Any, markup:
 
     Returns one bit for each byte that this does not settle: beyond ASCII, or the start of markup.
     """
-    block = _bytes(builder, source, at, BLOCK)
-    lower = builder.or_(block, _each(block, 0x20))
-    letters = _compare(builder, builder.sub(lower, _each(block, ord("a"))), "<", 26)
-    digits = _compare(builder, builder.sub(block, _each(block, ord("0"))), "<", 10)
-    folded = builder.select(builder.or_(letters, digits), lower, _each(block, 0))
+    block = load_bytes(builder, source, at, BLOCK)
+    lower = builder.or_(block, each(block, 0x20))
+    letters = compare(builder, builder.sub(lower, each(block, ord("a"))), "<", 26)
+    digits = compare(builder, builder.sub(block, each(block, ord("0"))), "<", 10)
+    folded = builder.select(builder.or_(letters, digits), lower, each(block, 0))
     builder.store(folded, pointer(builder, target, to, block.type), align=1)
     openers = I64(0)
     for opener in b"<&\\":
-        openers = builder.or_(openers, builder.bitcast(_compare(builder, block, "==", opener), I64))
-    beyond = builder.bitcast(_compare(builder, block, ">=", 0x80), I64)
+        openers = builder.or_(openers, builder.bitcast(compare(builder, block, "==", opener), I64))
+    beyond = builder.bitcast(compare(builder, block, ">=", 0x80), I64)
     return builder.or_(beyond, builder.select(markup, openers, I64(0)))

@@ -1,7 +1,7 @@
 """Tokens as hashes, and the way back from a token to its place in the original text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -101,6 +101,11 @@ def _list_starts(kinds: Array, starts: Array) -> int:
     return count
 
 
+def document_starts(kinds: Array) -> Array:
+    """Each document's first token, then the number of tokens."""
+    return collected(partial(_list_starts, kinds), max(1 << 12, len(kinds) >> 6))
+
+
 @dataclass(frozen=True)
 class Tokens:
     """The tokens of some documents, each document followed by one of kind END.
@@ -116,8 +121,12 @@ class Tokens:
 
     @cached_property
     def starts(self) -> Array:
-        """Each document's first token, then the number of tokens."""
-        return collected(partial(_list_starts, self.kinds), 1 << 12)
+        return document_starts(self.kinds)
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What several matchers work out from them."""
+        return {}
 
     def document_at(self, positions: Array) -> Array:
         return self.starts.searchsorted(positions, "right") - 1
@@ -134,7 +143,6 @@ class Tokenised(Tokens):
     folded: Folded
     texts: Texts
     folding: Folding
-    memo: dict[str, Any] = field(default_factory=dict)  # what several matchers work out from them
 
 
 class Places(NamedTuple):
@@ -205,9 +213,13 @@ def _fold(texts: Texts, folding: Folding, wanted: Array = _NO_POSITIONS) -> tupl
         room *= 4
 
 
+def folded_text(texts: Texts, folding: Folding) -> tuple[Array, int]:
+    """And how much of it is filled."""
+    return _fold(texts, folding)[:2]
+
+
 def tokenise(texts: Texts, folding: Folding) -> Tokenised:
-    folded, size, _ = _fold(texts, folding)
-    return Tokenised(*hashed_tokens(folded, size), texts, folding)
+    return Tokenised(*hashed_tokens(*folded_text(texts, folding)), texts, folding)
 
 
 def from_hashes(hashes: Array, kinds: Array) -> Tokens:

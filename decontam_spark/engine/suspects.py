@@ -1,0 +1,31 @@
+"""Tell cheaply which documents may hold a match. Most text has none, and is then never hashed."""
+
+import numpy as np
+
+from decontam_spark.index.measures import note_seen
+from decontam_spark.index.stored import Index
+from decontam_spark.matchers.canaries import find_canaries
+from decontam_spark.matchers.ngram import traces
+from decontam_spark.matchers.sieve import Sieve, sift
+from decontam_spark.records import Array
+from decontam_spark.text.signs import documents_at, excerpts, sign
+from decontam_spark.text.tokens import Texts
+
+
+def _in_chunk(texts: Texts, index: Index, seen: list[Array] | None) -> Array:
+    signed = sign(texts, index.folding)
+    if (spans := sift(index.group("sieve", Sieve), signed.signs)) is None:
+        return np.arange(len(texts))
+    if not len(spans):
+        return np.arange(0)
+    note_seen(tokens := excerpts(signed, spans), index, seen)
+    canaries = np.array([first for first, _, _ in find_canaries(tokens, index)], np.int64)
+    places = np.concatenate([*traces(tokens, index), canaries])
+    return np.unique(documents_at(signed, spans, places)) if len(places) else places
+
+
+def suspects(texts: Texts, index: Index, seen: list[Array] | None) -> Array:
+    """Their ascending numbers. `seen` gets what the measures count in the other documents, and perhaps in these."""
+    if "sieve.runs" not in index.arrays:
+        return np.arange(len(texts))
+    return np.concatenate([np.arange(0), *(first + _in_chunk(some, index, seen) for first, some in texts.chunks())])
