@@ -21,7 +21,11 @@ TEXTS = [None if n % 7 == 3 else f"row {n % 50} é " * (n % 50) for n in range(2
 def direct(content):
     source = pa.BufferReader(content)
     file = pq.ParquetFile(source)
-    return list(pages.read_strings(source, 1 << 15, file, range(file.num_row_groups), 0, file.schema_arrow.types[0]))
+    return list(
+        pages.strings_of(
+            pages.read_pages(source, 1 << 15, file, range(file.num_row_groups), 0), file.schema_arrow.types[0]
+        )
+    )
 
 
 def written(table, **options):

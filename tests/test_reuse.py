@@ -13,8 +13,8 @@ import pytest
 
 import decontam_spark
 from decontam_spark import InputError
-from decontam_spark.job import indexing, rewrite, scan
-from decontam_spark.sources.pages import read_strings
+from decontam_spark.job import cleaned, indexing, scan
+from decontam_spark.sources.pages import Unusual, read_pages, strings_of
 from decontam_spark.storage.s3 import S3Files
 from tests.samples import (
     FERRY,
@@ -55,7 +55,7 @@ def chunks(path):
 
 
 def rewritten(run, tmp_path):
-    with patch.object(rewrite, "splice", lambda *_: None):
+    with patch.object(cleaned, "splice", side_effect=Unusual):
         return pq.read_table(run(output=tmp_path / "whole").data)
 
 
@@ -124,7 +124,7 @@ def test_every_reader_reads_what_is_spliced_from_every_writer(spark, run, tmp_pa
         next((tmp_path / "spark").glob("*.parquet")).replace(source)
     with pa.OSFile(str(source)) as stored:
         file = pq.ParquetFile(stored)
-        direct = read_strings(stored, 1 << 15, file, range(file.num_row_groups), 1, pa.string())
+        direct = strings_of(read_pages(stored, 1 << 15, file, range(file.num_row_groups), 1), pa.string())
         assert pa.chunked_array(list(direct)) == table["text"]
     expected, path = rewritten(run, tmp_path).to_pylist(), f"{run().data}/a.parquet"
     assert chunks(source)[-1] == chunks(tmp_path / "out/data/a.parquet")[-1] and len(expected) == len(table)

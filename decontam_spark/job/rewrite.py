@@ -3,14 +3,11 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import mmh3
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,19 +17,17 @@ from decontam_spark.errors import DecontamError
 from decontam_spark.executors.contract import Keyed, packed, unpacked
 from decontam_spark.index.stored import Index
 from decontam_spark.job import evidence
-from decontam_spark.job.batches import edit_batch
+from decontam_spark.job.cleaned import stage_cleaned
 from decontam_spark.job.preview import preview
 from decontam_spark.job.samples import sample_matches, thinned
 from decontam_spark.job.scans import stored_scan, with_ids
 from decontam_spark.job.tally import TOP_SOURCES, Tally, most_common, tally_matches
 from decontam_spark.job.tasks import Job, Workers
 from decontam_spark.records import Span, fingerprint, merged
-from decontam_spark.sinks.row_groups import splice
-from decontam_spark.sinks.writers import sink_of
-from decontam_spark.sources.formats import MAIN_FORMATS, conformed, read_again
-from decontam_spark.sources.part import Part, Profile, Unreadable
+from decontam_spark.sources.formats import MAIN_FORMATS, conformed
+from decontam_spark.sources.part import Part, Profile
 from decontam_spark.state.layout import FORMAT, Stored
-from decontam_spark.state.staging import OutputFile, is_staged, stage, stage_bytes, stage_copy
+from decontam_spark.state.staging import OutputFile, is_staged, stage_bytes
 from decontam_spark.storage.disk_map import DiskMap
 
 _SOURCE_BUCKETS = 64
@@ -89,40 +84,8 @@ def _stage_table(job: Job, name: str, digest: str, table: pa.Table) -> OutputFil
 def _write_data(
     job: Job, index: Index, part: Part, profile: Profile, leaks: pa.Table, digest: str, shown: pa.Array
 ) -> Receipt:
-    storage, totals, cuts = job.output.storage, Counter[str](), []
-    sink, editing, name = sink_of(part), (job.columns, job.cutting.action), data_name(part)
-    unreadable: list[Unreadable] = []
-    rows = np.concatenate([leaks["row"].unique(), np.array([each.row for each in profile.unreadable], np.int64)])
-
-    def rewrite(some: Part, path: Path) -> None:
-        schema, batches = read_again(storage, some, job.columns, profile)
-        with closing(sink.open(path, schema, *editing)) as writer:
-            for batch in batches:
-                edited = edit_batch(batch, leaks, part.shard, index, job.columns, job.cutting)
-                writer.write(batch, edited.edits)
-                totals.update(edited.totals, unchanged=len(batch.numbers), edited=len(edited.edits))
-                unreadable.extend(batch.unreadable)
-                if edited.stretches:
-                    cuts.append(pa.table(list(zip(*edited.stretches, strict=True)), schema=evidence.CUTS))
-
-    def fill(path: Path) -> int:
-        copied = splice(storage, part, job.columns, rows, rewrite, path) if reuse.row_groups else None
-        if copied is None:
-            for begun in (totals, cuts, unreadable):
-                begun.clear()
-            rewrite(part, path)
-        found = totals["unchanged"] + (copied or 0) + len(unreadable), unreadable, totals.pop("edited", 0)
-        if found != (profile.rows, profile.unreadable, len(rows) - len(unreadable)):
-            raise DecontamError(f"{part.file.uri} no longer has the rows that were scanned. Pass --overwrite.")
-        totals["unchanged"] += (copied or 0) - totals["cut"] - totals["dropped"]
-        return totals["unchanged"] + totals["pieces"]
-
-    reuse = sink.reuse(storage, part, profile, *editing)
-    if reuse.span and not len(rows):
-        totals["unchanged"] = profile.rows
-        files = {name: stage_copy(job.output, name, digest, part.file, reuse.span, profile.rows)}
-    else:
-        files = {name: stage(job.output, name, digest, fill)}
+    file, attempt = stage_cleaned(job, index, part, profile, leaks, name := data_name(part), digest)
+    files, totals, cuts = {name: file}, attempt.totals, attempt.cuts
     totals["rows_out"] = files[name].rows
     removed: dict[int, list[Span]] = defaultdict(list)
     if cuts:
@@ -132,7 +95,7 @@ def _write_data(
         name = _evidence_name("cuts", part)
         files[name] = _stage_table(job, name, fingerprint(digest, "cuts"), pa.concat_tables(cuts))
     receipt = Receipt(totals=totals, files=files, removed={row: merged(spans) for row, spans in removed.items()})
-    storage.write(job.output.keyed("receipts", digest), receipt.to_bytes())
+    job.output.storage.write(job.output.keyed("receipts", digest), receipt.to_bytes())
     return receipt
 
 

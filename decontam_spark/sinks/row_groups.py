@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +17,38 @@ from decontam_spark.records import Array
 from decontam_spark.sources import parquet
 from decontam_spark.sources.footer import CHUNK_METADATA, CHUNKS, ROW_GROUPS, ending_with, items_of, read_footer
 from decontam_spark.sources.other_text import is_scanned
+from decontam_spark.sources.pages import Unusual
 from decontam_spark.sources.part import Part
-from decontam_spark.sources.thrift import I16, I64, LIST, STRUCT, Struct, number_of
+from decontam_spark.sources.thrift import I16, I32, I64, LIST, STRUCT, Struct, number_of
 from decontam_spark.specs import Columns
 from decontam_spark.storage import Storage, blocks_of
+from decontam_spark.storage.checksums import Hashing
 
 # Numbers from parquet.thrift, by the struct that has them.
 _ROWS, _ENCRYPTION = 3, 8
-_GROUP_ROWS, _GROUP_START, _ORDINAL = 3, 5, 7
+_GROUP_BYTES, _GROUP_ROWS, _GROUP_START, _GROUP_STORED_BYTES, _ORDINAL = 2, 3, 5, 6, 7
 _OTHER_FILE, _CHUNK_START, _PAGE_INDEXES = 1, 2, (4, 5, 6, 7)
-_PATH, _STORED_BYTES, _DATA_PAGE, _DICTIONARY_PAGE, _INDEX_AND_BLOOM = 3, 7, 9, 11, (10, 14, 15)
+_TYPE, _ENCODINGS, _PATH, _CODEC, _VALUES, _BYTES, _STORED_BYTES = range(1, 8)
+_DATA_PAGE, _DICTIONARY_PAGE, _INDEX_AND_BLOOM = 9, 11, (10, 14, 15)
 _MOST_ORDINAL = 1 << 15
 _MISCOUNTS = re.compile(r"parquet-mr(?! version (1\.([89]|\d\d)|[2-9]))")  # before 1.8, sizes and statistics had faults
+
+
+class Chunk(NamedTuple):
+    """A column of a row group that has just been written, without a dictionary. Its codes are parquet.thrift's."""
+
+    codec: int
+    encodings: tuple[int, ...]
+    size: int  # before compression
+
+
+class Substitute(NamedTuple):
+    leaf: int
+    write: Callable[[int, Hashing], Chunk]  # the column's next so many rows
+
+
+# Writes a span of a part to a file, at once or in turns. Each time it gives what stands in for a column, if anything.
+Rewrite: TypeAlias = Callable[[Part, Path], Iterator[Substitute | None]]
 
 
 def _start(metadata: Struct) -> int:
@@ -69,57 +89,77 @@ def _is_safe(file: pq.ParquetFile, footer: Struct, columns: Columns) -> bool:
     )
 
 
-def _copy(source: pa.NativeFile, groups: list[Struct], model: Struct, target: BinaryIO) -> Iterator[Struct]:
+def _copied(source: pa.NativeFile, metadata: Struct, target: Hashing) -> Struct:
+    start, shift = _start(metadata), target.size - _start(metadata)
+    for block in blocks_of(source, (start, start + number_of(metadata, _STORED_BYTES))):
+        target.write(block)
+    moved = {field: number_of(metadata, field) for field in (_DATA_PAGE, _DICTIONARY_PAGE)}
+    kept = {field: value for field, value in metadata.items() if field not in _INDEX_AND_BLOOM}
+    return kept | {field: (I64, 2 * (offset + shift)) for field, offset in moved.items() if offset}
+
+
+def _substituted(substitute: Substitute, metadata: Struct, target: Hashing) -> Struct:
+    start, chunk = target.size, substitute.write(number_of(metadata, _VALUES), target)
+    sizes = {_BYTES: chunk.size, _STORED_BYTES: target.size - start, _DATA_PAGE: start}
+    return {
+        **{field: metadata[field] for field in (_TYPE, _VALUES)},
+        **{field: (I64, 2 * size) for field, size in sizes.items()},
+        _ENCODINGS: (LIST, (I32, [2 * each for each in chunk.encodings])),
+        _CODEC: (I32, 2 * chunk.codec),
+    }
+
+
+def _copy(
+    source: pa.NativeFile, groups: list[Struct], model: Struct, target: Hashing, substitute: Substitute | None = None
+) -> Iterator[Struct]:
     """Only the pages go. Page indexes and Bloom filters lie elsewhere in the file, and readers do without them."""
     for group in (group for group in groups if number_of(group, _GROUP_ROWS)):
-        group[_GROUP_START] = I64, 2 * target.tell()
-        for chunk, named in zip(items_of(group, CHUNKS), items_of(model, CHUNKS), strict=True):
-            metadata = chunk[CHUNK_METADATA][1]
-            start, shift = _start(metadata), target.tell() - _start(metadata)
-            target.writelines(blocks_of(source, (start, start + number_of(metadata, _STORED_BYTES))))
-            for field in (_DATA_PAGE, _DICTIONARY_PAGE):
-                if number_of(metadata, field):
-                    metadata[field] = I64, 2 * (number_of(metadata, field) + shift)
-            metadata[_PATH], chunk[_CHUNK_START] = named[CHUNK_METADATA][1][_PATH], (I64, 2 * (start + shift))
-            for struct, fields in ((chunk, _PAGE_INDEXES), (metadata, _INDEX_AND_BLOOM)):
-                for field in fields:
-                    struct.pop(field, None)
-        yield group
+        first, size = target.size, 0
+        for leaf, (chunk, named) in enumerate(zip(items_of(group, CHUNKS), items_of(model, CHUNKS), strict=True)):
+            chunk[_CHUNK_START], old = (I64, 2 * target.size), chunk[CHUNK_METADATA][1]
+            new = (
+                _substituted(substitute, old, target)
+                if substitute and substitute.leaf == leaf
+                else _copied(source, old, target)
+            )
+            chunk[CHUNK_METADATA] = STRUCT, new | {_PATH: named[CHUNK_METADATA][1][_PATH]}
+            size += number_of(new, _BYTES)
+            for field in _PAGE_INDEXES:
+                chunk.pop(field, None)
+        sizes = {_GROUP_START: first, _GROUP_BYTES: size, _GROUP_STORED_BYTES: target.size - first}
+        yield group | {field: (I64, 2 * value) for field, value in sizes.items()}
 
 
-def splice(
-    storage: Storage, part: Part, columns: Columns, edited: Array, rewrite: Callable[[Part, Path], None], path: Path
-) -> int | None:
-    """`edited` has row numbers, and `rewrite` writes a span of the part. Gives the rows copied.
+def splice(storage: Storage, part: Part, columns: Columns, edited: Array, rewrite: Rewrite, target: Hashing) -> int:
+    """`edited` has row numbers. Gives the rows of the row groups that are copied.
 
-    None means that splicing is unsafe, which may turn out only after a span has been rewritten.
+    `Unusual` means that splicing is unsafe, which may turn out only after a span has been rewritten.
     """
     with parquet.opened(storage, part.file) as (file, source), tempfile.TemporaryDirectory() as folder:
         sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
         numbers, touched = range(*part.span or (0, len(sizes))), set(np.cumsum(sizes).searchsorted(edited, "right"))
-        if touched.issuperset(numbers) or not _is_safe(file, footer := read_footer(source), columns):
-            return None
+        if not _is_safe(file, footer := read_footer(source), columns):
+            raise Unusual
         groups, layout, scratch = items_of(footer, ROW_GROUPS), _layout(file), Path(folder, "groups.parquet")
         written: list[Struct] = []
         copied = 0
-        with path.open("wb") as target:
-            target.write(b"PAR1")
-            for is_touched, run in groupby(numbers, touched.__contains__):
-                some = list(run)
-                if is_touched:
-                    rewrite(replace(part, span=(some[0], some[-1] + 1)), scratch)
-                    with pa.OSFile(str(scratch)) as new:
-                        if _layout(pq.ParquetFile(new)) != layout:
-                            return None
-                        written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[some[0]], target)
-                    scratch.unlink()  # ext4 hurries a file that is written over to the disk
-                else:
-                    written += _copy(source, groups[some[0] : some[-1] + 1], groups[some[0]], target)
-                    copied += sum(sizes[some[0] : some[-1] + 1])
-            for ordinal, group in enumerate(written):
-                group.pop(_ORDINAL, None)
-                group.update({_ORDINAL: (I16, 2 * ordinal)} if len(written) <= _MOST_ORDINAL else {})
-            footer[ROW_GROUPS] = LIST, (STRUCT, written)
-            footer[_ROWS] = I64, 2 * sum(number_of(group, _GROUP_ROWS) for group in written)
-            target.write(ending_with(footer))
+        target.write(b"PAR1")
+        for is_touched, run in groupby(numbers, touched.__contains__):
+            first, end = (some := list(run))[0], some[-1] + 1
+            if not is_touched:
+                written += _copy(source, groups[first:end], groups[first], target)
+                copied += sum(sizes[first:end])
+                continue
+            for substitute in rewrite(replace(part, span=(first, end)), scratch):
+                with pa.OSFile(str(scratch)) as new:
+                    if _layout(pq.ParquetFile(new)) != layout:
+                        raise Unusual
+                    written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[first], target, substitute)
+                scratch.unlink()  # ext4 hurries a file that is written over to the disk
+        for ordinal, group in enumerate(written):
+            group.pop(_ORDINAL, None)
+            group.update({_ORDINAL: (I16, 2 * ordinal)} if len(written) <= _MOST_ORDINAL else {})
+        footer[ROW_GROUPS] = LIST, (STRUCT, written)
+        footer[_ROWS] = I64, 2 * sum(number_of(group, _GROUP_ROWS) for group in written)
+        target.write(ending_with(footer))
     return copied

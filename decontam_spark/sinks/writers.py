@@ -23,7 +23,7 @@ from decontam_spark.sources.times import with_int96
 from decontam_spark.specs import ALL_TEXT, Action, Columns
 from decontam_spark.storage import Storage
 
-_ROW_GROUP_BYTES = 32 << 20
+ROW_GROUP_BYTES = 32 << 20
 
 
 def _other_leaves(schema: pa.Schema, columns: Sequence[str]) -> dict[int, str]:
@@ -71,7 +71,7 @@ class ParquetWriter:
         for rows in edited_rows(batch.rows, edits, *self._editing):
             self._pending.append(rows)
         self._bytes += batch.rows.get_total_buffer_size()
-        if self._bytes >= _ROW_GROUP_BYTES:
+        if self._bytes >= ROW_GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:

@@ -5,7 +5,9 @@ usual layouts are read here. Anything else, damage included, is `Unusual`, and i
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from typing import NamedTuple
 
@@ -19,27 +21,49 @@ from decontam_spark.sources.thrift import FALSE, Struct, number_of, read_struct
 from decontam_spark.storage.compressed import is_damage
 from decontam_spark.text.native import copy_bytes, kernel, pooled
 
-# Numbers from parquet.thrift: the fields of a page's header, those of each kind of page, and encodings.
-_KIND, _SIZE, _STORED_SIZE, _CRC = 1, 2, 3, 4
-_DATA, _DICTIONARY, _DATA_V2 = 0, 2, 3
-_DETAILS = {_DATA: 5, _DICTIONARY: 7, _DATA_V2: 8}
-_COUNT, _ENCODING, _LEVEL_ENCODING = 1, 2, 3
+# Numbers from parquet.thrift: the fields of a page's header, those of each kind of page, encodings and codecs.
+KIND, SIZE, STORED_SIZE, _CRC = 1, 2, 3, 4
+DATA, _DICTIONARY, _DATA_V2 = 0, 2, 3
+DETAILS = {DATA: 5, _DICTIONARY: 7, _DATA_V2: 8}
+COUNT, ENCODING, LEVEL_ENCODING, REPEAT_ENCODING = 1, 2, 3, 4
 _V2_NULLS, _V2_ENCODING, _V2_LEVEL_BYTES, _V2_REPEAT_BYTES, _V2_COMPRESSED = 2, 4, 5, 6, 7
-_PLAIN, _PLAIN_DICTIONARY, _RLE, _RLE_DICTIONARY = 0, 2, 3, 8
-_CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "GZIP": "gzip", "ZSTD": "zstd"}
+PLAIN, _PLAIN_DICTIONARY, RLE, _RLE_DICTIONARY = 0, 2, 3, 8
+CODECS = {"uncompressed": 0, "snappy": 1, "gzip": 2, "zstd": 6}
 _MALFORMED = (LookupError, AttributeError, TypeError, ValueError, OverflowError, RecursionError)  # of a header
 _HEADER_BYTES, _MOST_VALUES = 1 << 15, 1 << 22
 _FEW_PAGES, _LEAST_PAGE_BYTES = 16, 1 << 16  # pyarrow is faster on many small pages
-_ROW_BYTES = 256  # what a row counts for beside its text, so that a batch of short rows is bounded too
+ROW_BYTES = 256  # what a row counts for beside its text, so that a batch of short rows is bounded too
 
 
 class Unusual(Exception):
     pass
 
 
-class _Values(NamedTuple):
+class Values(NamedTuple):
     data: Array
     spans: Array  # start and size, which is -1 for a null
+
+
+class Page(NamedTuple):
+    """A page of rows, which is decompressed only when its values are asked for."""
+
+    rows: int
+    codec: str
+    header: bytes
+    stored: Array
+    size: int  # decompressed
+    stands_alone: bool  # or else it needs its chunk's dictionary
+    values: Callable[[], Values]
+
+
+@contextmanager
+def _malformed_is_unusual() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, _MALFORMED) or is_damage(error):
+            raise Unusual from error
+        raise
 
 
 def _require(condition: object) -> None:
@@ -93,9 +117,9 @@ def _copy_values(data: Array, spans: Array, target: Array, to: int) -> int:
     return to
 
 
-def _plain(data: Array, count: int) -> _Values:
+def _plain(data: Array, count: int) -> Values:
     _require(_list_values(data, spans := np.empty((count, 2), np.int64)))
-    return _Values(data, spans)
+    return Values(data, spans)
 
 
 def _numbers(data: Array, width: int, count: int) -> Array:
@@ -103,81 +127,81 @@ def _numbers(data: Array, width: int, count: int) -> Array:
     return numbers
 
 
-def _stored_pages(stream: pa.NativeFile) -> Iterator[tuple[Struct, Array]]:
+def _stored_pages(stream: pa.NativeFile) -> Iterator[tuple[Struct, bytes, Array]]:
+    """Each header, both read and as it is stored, and what follows it."""
     ahead = b""
     while True:
         ahead += stream.read(_HEADER_BYTES - len(ahead))
         header = read_struct(window := BytesIO(ahead))
-        stored = pooled(np.uint8, number_of(header, _STORED_SIZE))
+        written, stored = ahead[: window.tell()], pooled(np.uint8, number_of(header, STORED_SIZE))
         begun = window.readinto(stored)
         _require(begun + stream.readinto(stored[begun:]) == len(stored))
         _require(_CRC not in header or zlib.crc32(stored) == number_of(header, _CRC) % (1 << 32))
         ahead = window.read()
-        yield header, stored
+        yield header, written, stored
 
 
-def _decompressed(stored: Array, size: int, codec: str | None) -> Array:
-    return np.frombuffer(pa.decompress(stored, size, codec), np.uint8) if codec and size else stored[:size]
+def _decompressed(stored: Array, size: int, codec: str) -> Array:
+    return np.frombuffer(pa.decompress(stored, size, codec), np.uint8) if CODECS[codec] and size else stored[:size]
 
 
-def _content(
-    kind: int, details: Struct, size: int, stored: Array, codec: str | None, optional: bool
-) -> tuple[Array, Array, int]:
-    """A page's marks of which rows have a value, its values, and their encoding."""
+@_malformed_is_unusual()
+def _values(header: Struct, stored: Array, codec: str, optional: bool, dictionary: Values | None) -> Values:
+    kind, size = number_of(header, KIND), number_of(header, SIZE)
+    details = header[DETAILS[kind]][1]
     if kind == _DATA_V2:
         end = number_of(details, _V2_LEVEL_BYTES)
         _require(0 <= end <= size and not number_of(details, _V2_REPEAT_BYTES))
-        codec = None if details.get(_V2_COMPRESSED) == FALSE else codec
-        return stored[:end], _decompressed(stored[end:], size - end, codec), number_of(details, _V2_ENCODING)
-    content, end = _decompressed(stored, size, codec), 0
-    if optional and kind == _DATA:
-        _require(number_of(details, _LEVEL_ENCODING) == _RLE)
-        end = 4 + int.from_bytes(content[:4], "little")
-    return content[4:end], content[end:], number_of(details, _ENCODING)
+        codec = "uncompressed" if details.get(_V2_COMPRESSED) == FALSE else codec
+        marks, data = stored[:end], _decompressed(stored[end:], size - end, codec)
+    else:
+        content = _decompressed(stored, size, codec)
+        end = 4 + int.from_bytes(content[:4], "little") if optional else 0
+        marks, data = content[4:end], content[end:]
+    count = number_of(details, COUNT)
+    present = np.flatnonzero(_numbers(marks, 1, count)) if optional else np.arange(count)
+    _require(kind != _DATA_V2 or number_of(details, _V2_NULLS) == count - len(present))
+    spans = np.full((count, 2), -1)
+    if dictionary:
+        places = _numbers(data[1:], int(data[0]), len(present)) if len(present) else present
+        data, spans[present] = dictionary.data, dictionary.spans[places]
+    else:
+        spans[present] = _plain(data, len(present)).spans
+    return Values(data, spans)
 
 
-def _chunk_values(stream: pa.NativeFile, left: int, codec: str | None, optional: bool) -> Iterator[_Values]:
+def _chunk_pages(stream: pa.NativeFile, left: int, codec: str, optional: bool) -> Iterator[Page]:
     dictionary, total = None, 0
-    for number, (header, stored) in enumerate(_stored_pages(stream)):
-        kind, size = number_of(header, _KIND), number_of(header, _SIZE)
-        details, total = header[_DETAILS[kind]][1], total + size
-        count = number_of(details, _COUNT)
+    for number, (header, written, stored) in enumerate(_stored_pages(stream)):
+        kind, size = number_of(header, KIND), number_of(header, SIZE)
+        details, total = header[DETAILS[kind]][1], total + size
+        count, encoding = number_of(details, COUNT), number_of(details, _V2_ENCODING if kind == _DATA_V2 else ENCODING)
         _require(0 <= count <= _MOST_VALUES and number <= _FEW_PAGES + total // _LEAST_PAGE_BYTES)
-        marks, data, encoding = _content(kind, details, size, stored, codec, optional)
         if kind == _DICTIONARY:
-            _require(not number and encoding in (_PLAIN, _PLAIN_DICTIONARY))
-            dictionary = _plain(data, count)
+            _require(not number and encoding in (PLAIN, _PLAIN_DICTIONARY))
+            dictionary = _plain(_decompressed(stored, size, codec), count)
             continue
-        present = np.flatnonzero(_numbers(marks, 1, count)) if optional else np.arange(count)
-        _require(count <= left and (kind == _DATA or number_of(details, _V2_NULLS) == count - len(present)))
-        spans = np.full((count, 2), -1)
-        if dictionary and encoding in (_PLAIN_DICTIONARY, _RLE_DICTIONARY):
-            places = _numbers(data[1:], int(data[0]), len(present)) if len(present) else present
-            data, spans[present] = dictionary.data, dictionary.spans[places]
-        else:
-            _require(encoding == _PLAIN)
-            spans[present] = _plain(data, len(present)).spans
-        yield _Values(data, spans)
+        _require(encoding == PLAIN or (dictionary and encoding in (_PLAIN_DICTIONARY, _RLE_DICTIONARY)))
+        _require(count <= left and (kind == _DATA_V2 or not optional or number_of(details, LEVEL_ENCODING) == RLE))
+        values = partial(_values, header, stored, codec, optional, None if encoding == PLAIN else dictionary)
+        yield Page(count, codec, written, stored, size, encoding == PLAIN, values)
         if not (left := left - count):
             return
 
 
-def _values(source: pa.NativeFile, buffer: int, file: pq.ParquetFile, groups: range, leaf: int) -> Iterator[_Values]:
+def read_pages(source: pa.NativeFile, buffer: int, file: pq.ParquetFile, groups: range, leaf: int) -> Iterator[Page]:
+    """Of a column that is not nested."""
     optional = file.schema.column(leaf).max_definition_level > 0
-    try:
+    with _malformed_is_unusual():
         for group in (group for group in map(file.metadata.row_group, groups) if group.num_rows):
             chunk = group.column(leaf)
-            _require(chunk.num_values == group.num_rows and not chunk.file_path)
+            _require(chunk.num_values == group.num_rows and not chunk.file_path and chunk.compression.lower() in CODECS)
             start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
             stream = pa.BufferedInputStream(source.get_stream(start, chunk.total_compressed_size), buffer)
-            yield from _chunk_values(stream, group.num_rows, _CODECS[chunk.compression], optional)
-    except Exception as error:
-        if isinstance(error, _MALFORMED) or is_damage(error):
-            raise Unusual from error
-        raise
+            yield from _chunk_pages(stream, group.num_rows, chunk.compression.lower(), optional)
 
 
-def _array(kind: pa.DataType, text: Array, spans: Array) -> pa.Array:
+def as_array(kind: pa.DataType, text: Array, spans: Array) -> pa.Array:
     ends = np.zeros(len(spans) + 1, np.int64 if kind == pa.large_string() else np.int32)
     np.cumsum(np.maximum(spans[:, 1], 0), out=ends[1:])
     present = np.packbits(spans[:, 1] >= 0, bitorder="little")
@@ -185,13 +209,13 @@ def _array(kind: pa.DataType, text: Array, spans: Array) -> pa.Array:
     return pa.Array.from_buffers(kind, len(spans), list(map(pa.py_buffer, (present, ends, used))))
 
 
-def _in_batches(pages: Iterable[_Values], kind: pa.DataType) -> Iterator[pa.Array]:
+def _in_batches(pages: Iterable[Values], kind: pa.DataType) -> Iterator[pa.Array]:
     held: list[Array] = []
     for data, spans in pages:
-        costs, first = np.concatenate([[0], np.cumsum(spans[:, 1] + _ROW_BYTES)]), 0
+        costs, first = np.concatenate([[0], np.cumsum(spans[:, 1] + ROW_BYTES)]), 0
         while first < len(spans):
             if not held and costs[first + 1] - costs[first] > BATCH_BYTES:  # too large to copy
-                yield _array(kind, data[spans[first, 0] : spans[first].sum()], spans[first : first + 1])
+                yield as_array(kind, data[spans[first, 0] : spans[first].sum()], spans[first : first + 1])
                 first += 1
                 continue
             if not held:
@@ -200,14 +224,12 @@ def _in_batches(pages: Iterable[_Values], kind: pa.DataType) -> Iterator[pa.Arra
             held.append(spans[first:end])
             size, room, first = _copy_values(data, held[-1], text, size), room - (costs[end] - costs[first]), end
             if end < len(spans):
-                yield _array(kind, text, np.concatenate(held))
+                yield as_array(kind, text, np.concatenate(held))
                 held = []
     if held:
-        yield _array(kind, text, np.concatenate(held))
+        yield as_array(kind, text, np.concatenate(held))
 
 
-def read_strings(
-    source: pa.NativeFile, buffer: int, file: pq.ParquetFile, groups: range, leaf: int, kind: pa.DataType
-) -> Iterator[pa.Array]:
-    """A column that is not nested, in arrays of at most `BATCH_BYTES` or of one value. They may not be UTF-8."""
-    return _in_batches(_values(source, buffer, file, groups, leaf), kind)
+def strings_of(pages: Iterable[Page], kind: pa.DataType) -> Iterator[pa.Array]:
+    """In arrays of at most `BATCH_BYTES` or of one value. They may not be UTF-8."""
+    return _in_batches((page.values() for page in pages), kind)

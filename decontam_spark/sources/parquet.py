@@ -1,7 +1,8 @@
 """Parquet shards, streamed in batches of bounded size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from decontam_spark.records import Array, FileInfo, Span
 from decontam_spark.sources.columns import check_columns, path_of
 from decontam_spark.sources.footer import marked_schema, with_int96_as_bytes
 from decontam_spark.sources.other_text import is_scanned
-from decontam_spark.sources.pages import Unusual, read_strings
+from decontam_spark.sources.pages import Unusual, read_pages, strings_of
 from decontam_spark.sources.part import BATCH_BYTES, Batch, Part, Profile
 from decontam_spark.sources.texts import batch_of
 from decontam_spark.sources.times import with_int96
@@ -114,15 +115,13 @@ def _gathered(pieces: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield joined()
 
 
-def _longest_strings(parquet: pq.ParquetFile, groups: range, names: list[str]) -> int | None:
-    """The leaf of the largest column of plain strings, if the others can be asked for by name."""
+def plain_strings(parquet: pq.ParquetFile, names: Sequence[str]) -> list[int]:
+    """The leaves of those columns that are plain strings, if each can be read apart from the other columns."""
     schema = parquet.schema_arrow
-    if not groups or len(set(schema.names)) < len(schema) or any("." in name for name in schema.names):
-        return None
-    strings = {name for name in names if schema.field(name).type in (pa.string(), pa.large_string())}
-    leaves = [number for number, leaf in enumerate(parquet.schema) if leaf.path in strings]
-    group = parquet.metadata.row_group(groups[0])
-    return max(leaves, key=lambda leaf: group.column(leaf).total_uncompressed_size, default=None)
+    if len(set(schema.names)) < len(schema) or any("." in each.name or has_dictionary(each.type) for each in schema):
+        return []
+    strings = {each.name for each in schema if each.name in names and each.type in (pa.string(), pa.large_string())}
+    return [number for number, leaf in enumerate(parquet.schema) if leaf.path in strings]
 
 
 def _beside(
@@ -138,56 +137,85 @@ def _beside(
             rows, values = rows[count:], values[count:]
 
 
+@dataclass
+class _Groups:
+    """Some row groups of a file, and the ways to read them."""
+
+    parquet: pq.ParquetFile
+    numbers: range
+    swelling: float = 1.0  # how many times larger than its rows the last batch's text was
+
+    def _pieces(self, names: list[str] | None, usual: int, unread: int | None = None) -> Iterator[pa.RecordBatch]:
+        # The footer's sizes say nothing of repeats that a dictionary hides, so pieces grow as they prove small.
+        size = _FIRST_ROWS
+        for number in self.numbers:
+            group = self.parquet.metadata.row_group(number)
+            stated = group.total_byte_size - (0 if unread is None else group.column(unread).total_uncompressed_size)
+            left, most = group.num_rows, max(1, min(_MOST_ROWS, usual * group.num_rows // max(1, stated)))
+            for rows in self.parquet.iter_batches(min(size, most), [number], names, use_threads=False):
+                yield rows.replace_schema_metadata({GROUP_MARK: str(number)})
+                held, left = max(1, rows.get_total_buffer_size()) * self.swelling, left - len(rows)
+                size = max(1, min(_GROWTH * size, most, int(BATCH_BYTES * len(rows) / held)))
+                self.parquet.reader.set_batch_size(size)
+            if left:
+                raise pa.ArrowInvalid(f"row group {number} does not have the rows that the footer promises")
+
+    def around(self, names: list[str], leaf: int, strings: Iterator[pa.Array]) -> Iterator[pa.RecordBatch]:
+        """With `strings` as that leaf's column. No batch has rows of two of them."""
+        field = self.parquet.schema_arrow.field(self.parquet.schema.column(leaf).path)
+        others = _gathered(self._pieces([name for name in names if name != field.name], _PIECE_BYTES, leaf))
+        return _beside(others, strings, names.index(field.name), field)
+
+    def rows(self, source: pa.NativeFile, buffer: int, wanted: list[str] | None) -> Iterator[pa.RecordBatch]:
+        """The largest column of strings comes straight from its pages, until one of them is unusual."""
+        schema, done = self.parquet.schema_arrow, 0
+        if self.numbers and (leaves := plain_strings(self.parquet, wanted or schema.names)):
+            group = self.parquet.metadata.row_group(self.numbers[0])
+            leaf = max(leaves, key=lambda leaf: group.column(leaf).total_uncompressed_size)
+            pages = read_pages(source, buffer, self.parquet, self.numbers, leaf)
+            strings = strings_of(pages, schema.field(self.parquet.schema.column(leaf).path).type)
+            with suppress(Unusual):
+                for rows in self.around(wanted or schema.names, leaf, strings):
+                    done += len(rows)
+                    yield rows
+                return
+        apart = any(map(has_dictionary, schema.types))  # joining would merge their dictionaries
+        for rows in self._pieces(wanted, BATCH_BYTES) if apart else _gathered(self._pieces(wanted, _PIECE_BYTES)):
+            if done < len(rows):
+                yield rows[done:]
+            done = max(0, done - len(rows))
+
+
 def read_groups(
     parquet: pq.ParquetFile,
     source: pa.NativeFile,
     part: Part,
     wanted: list[str] | None,
     as_batch: Callable[[pa.RecordBatch, Array], Batch],
+    given: tuple[int, Iterator[pa.Array]] | None = None,
 ) -> Iterator[Batch]:
-    """`as_batch` is given some rows of the wanted columns, and their numbers."""
-    groups, schema = range(*part.span or (0, parquet.num_row_groups)), parquet.schema_arrow
-    row = sum(parquet.metadata.row_group(number).num_rows for number in range(groups.start))
-    gathers, swelling = not any(map(has_dictionary, schema.types)), 1.0
+    """`as_batch` is given some rows of the wanted columns, and their numbers.
 
-    def pieces(names: list[str] | None, unread: int | None = None) -> Iterator[pa.RecordBatch]:
-        # The footer's sizes say nothing of repeats that a dictionary hides, so pieces grow as they prove small.
-        size, usual = _FIRST_ROWS, _PIECE_BYTES if gathers else BATCH_BYTES
-        for number in groups:
-            group = parquet.metadata.row_group(number)
-            stated = group.total_byte_size - (0 if unread is None else group.column(unread).total_uncompressed_size)
-            left, most = group.num_rows, max(1, min(_MOST_ROWS, usual * group.num_rows // max(1, stated)))
-            for rows in parquet.iter_batches(min(size, most), [number], names, use_threads=False):
-                yield rows.replace_schema_metadata({GROUP_MARK: str(number)})
-                held, left = max(1, rows.get_total_buffer_size()) * swelling, left - len(rows)
-                size = max(1, min(_GROWTH * size, most, int(BATCH_BYTES * len(rows) / held)))
-                parquet.reader.set_batch_size(size)
-            if left:
-                raise pa.ArrowInvalid(f"row group {number} does not have the rows that the footer promises")
-
-    def all_rows() -> Iterator[pa.RecordBatch]:
-        names, done = wanted or schema.names, 0
-        if gathers and (leaf := _longest_strings(parquet, groups, names)) is not None:
-            field = schema.field(parquet.schema.column(leaf).path)
-            others = _gathered(pieces([name for name in names if name != field.name], leaf))
-            strings = read_strings(source, buffer_size(part.file.uri), parquet, groups, leaf, field.type)
-            with suppress(Unusual):
-                for rows in _beside(others, strings, names.index(field.name), field):
-                    done += len(rows)
-                    yield rows
-                return
-        for rows in _gathered(pieces(wanted)) if gathers else pieces(wanted):
-            if done < len(rows):
-                yield rows[done:]
-            done = max(0, done - len(rows))
-
-    for rows in all_rows():
+    `given` is one of the `plain_strings`, and arrays that stand in for it. All the other columns are then read.
+    """
+    groups = _Groups(parquet, range(*part.span or (0, parquet.num_row_groups)))
+    row, names = (
+        sum(parquet.metadata.row_group(at).num_rows for at in range(groups.numbers.start)),
+        parquet.schema_arrow.names,
+    )
+    for rows in groups.around(names, *given) if given else groups.rows(source, buffer_size(part.file.uri), wanted):
         batch = as_batch(rows, np.arange(row, row := row + len(rows)))
-        swelling = max(1, int(batch.texts.offsets[-1] - batch.texts.offsets[0]) / max(1, rows.get_total_buffer_size()))
+        groups.swelling = max(1, int(np.ptp(batch.texts.offsets[[0, -1]])) / max(1, rows.get_total_buffer_size()))
         yield batch
 
 
-def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:
+def read(
+    storage: Storage,
+    part: Part,
+    columns: Columns,
+    profile: Profile | None = None,
+    given: tuple[int, Iterator[pa.Array]] | None = None,
+) -> Iterator[Batch]:
     def as_batch(rows: pa.RecordBatch, numbers: Array) -> Batch:
         rows = rows if exact is None else _viewed(rows, exact.with_metadata(rows.schema.metadata))
         return batch_of(rows, numbers, columns, bool(profile and not profile.unreadable))
@@ -197,7 +225,7 @@ def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None
         wanted = None if profile else _needed(parquet, columns)
         if (exact := _exact_schema(parquet, wanted)) is not None:
             parquet = _reader(source, part.file, metadata=with_int96_as_bytes(source))
-        yield from read_groups(parquet, source, part, wanted, as_batch)
+        yield from read_groups(parquet, source, part, wanted, as_batch, given)
 
 
 def sample_unread(storage: Storage, part: Part, columns: Columns) -> Iterator[pa.RecordBatch]:

@@ -36,9 +36,11 @@ def read_struct(source: BytesIO, last: int | None = None) -> Struct:
     fields: Struct = {}
     number = 0
     while number != last and (head := source.read(1)[0]):
-        step, kind = divmod(head, 16)
-        number = number + step if step else _read_number(source) // 2
-        fields[number] = kind, b"" if kind in _BOOLEANS else _read(source, kind)  # a flag's type is its value
+        kind, number = head & 15, number + (head >> 4) if head > 15 else _read_number(source) // 2
+        if kind in _INTEGERS:  # as most are
+            fields[number] = kind, _read_number(source)
+        else:
+            fields[number] = kind, b"" if kind in _BOOLEANS else _read(source, kind)  # a flag's type is its value
     return fields
 
 
@@ -48,22 +50,40 @@ def number_of(struct: Struct, field: int) -> int:
     return number >> 1 ^ -(number & 1)
 
 
-def _number(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _number(number >> 7)
+def _write_number(number: int, target: bytearray) -> None:
+    while number > 127:
+        target.append(number & 127 | 128)
+        number >>= 7
+    target.append(number)
+
+
+def _write(value: Any, kind: int, target: bytearray) -> None:
+    if kind in _INTEGERS:
+        _write_number(value, target)
+    elif kind == STRUCT:
+        before = 0
+        for number in sorted(value):
+            (inner, each), step, before = value[number], number - before, number
+            if 0 < step < 16:
+                target.append(step << 4 | inner)
+            else:
+                target.append(inner)
+                _write_number(2 * number, target)
+            _write(each, inner, target)
+        target.append(0)
+    elif kind == LIST:
+        inner, items = value
+        target.append(min(len(items), 15) << 4 | inner)
+        if len(items) >= 15:
+            _write_number(len(items), target)
+        for each in items:
+            _write(each, inner, target)
+    else:
+        if kind == BINARY:
+            _write_number(len(value), target)
+        target += value
 
 
 def encoded(value: Any, kind: int = STRUCT) -> bytes:
-    if kind in _INTEGERS:
-        return _number(value)
-    if kind == STRUCT:
-        parts, before = [], 0
-        for number, (inner, each) in sorted(value.items()):
-            step, before = number - before, number
-            parts.append(bytes([step << 4 | inner]) if 0 < step < 16 else bytes([inner]) + _number(2 * number))
-            parts.append(encoded(each, inner))
-        return b"".join(parts) + b"\0"
-    if kind == LIST:
-        inner, items = value
-        head = bytes([len(items) << 4 | inner]) if len(items) < 15 else bytes([240 | inner]) + _number(len(items))
-        return head + b"".join(encoded(each, inner) for each in items)
-    return _number(len(value)) + value if kind == BINARY else value
+    _write(value, kind, target := bytearray())
+    return bytes(target)

@@ -14,7 +14,7 @@ from decontam_spark.errors import DecontamError
 from decontam_spark.records import FileInfo, Span, Upload
 from decontam_spark.state.layout import Output, Stored
 from decontam_spark.storage import blocks_of, explained
-from decontam_spark.storage.checksums import checksum, stored_checksum
+from decontam_spark.storage.checksums import Hashing, checksum, stored_checksum
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +53,10 @@ def _leave_note(output: Output, file: OutputFile, upload: Upload) -> OutputFile:
     return file
 
 
-def stage(output: Output, name: str, digest: str, fill: Callable[[Path], int]) -> OutputFile:
-    """`fill` writes the file, and gives its rows."""
-
+def _stage(output: Output, name: str, digest: str, fill: Callable[[Path], tuple[int, str]]) -> OutputFile:
     def filled(path: Path) -> OutputFile:
-        rows = fill(path)
-        return OutputFile(digest, path.stat().st_size, rows, checksum(path))
+        rows, sha256 = fill(path)
+        return OutputFile(digest, path.stat().st_size, rows, sha256)
 
     if (s3 := output.storage.s3(output.root)) is None:
         with output.storage.writing(output.keyed("staging", digest)) as path:
@@ -68,19 +66,34 @@ def stage(output: Output, name: str, digest: str, fill: Callable[[Path], int]) -
         return _leave_note(output, file, s3.upload(path, output.uri(name)))
 
 
+def stage(output: Output, name: str, digest: str, fill: Callable[[Path], int]) -> OutputFile:
+    """`fill` writes the file, and gives its rows."""
+    return _stage(output, name, digest, lambda path: (fill(path), checksum(path)))
+
+
+def stage_stream(output: Output, name: str, digest: str, write: Callable[[Hashing], int]) -> OutputFile:
+    """The same, for a file that is written from start to end, and so need not be read again."""
+
+    def fill(path: Path) -> tuple[int, str]:
+        with path.open("wb") as file:
+            return write(target := Hashing(file)), target.digest.hexdigest()
+
+    return _stage(output, name, digest, fill)
+
+
 def stage_bytes(output: Output, name: str, digest: str, content: bytes, rows: int = 0) -> OutputFile:
-    def fill(path: Path) -> int:
-        path.write_bytes(content)
+    def write(target: Hashing) -> int:
+        target.write(content)
         return rows
 
-    return stage(output, name, digest, fill)
+    return stage_stream(output, name, digest, write)
 
 
 def stage_copy(output: Output, name: str, digest: str, source: FileInfo, span: Span, rows: int) -> OutputFile:
     """Inside the store where it can be, though the bytes are still read for their checksum."""
 
-    def fill(path: Path) -> int:
-        with output.storage.open(source) as file, path.open("wb") as target:
+    def write(target: Hashing) -> int:
+        with output.storage.open(source) as file:
             for block in blocks_of(file, span):
                 target.write(block)
         return rows
@@ -89,7 +102,7 @@ def stage_copy(output: Output, name: str, digest: str, source: FileInfo, span: S
         file = OutputFile(digest, span[1] - span[0], rows, stored_checksum(output.storage, source, span))
         with suppress(OSError):  # not every store copies, nor between all its buckets
             return _leave_note(output, file, s3.upload_copy(source, span, output.uri(name)))
-    return stage(output, name, digest, fill)
+    return stage_stream(output, name, digest, write)
 
 
 def is_staged(output: Output, name: str, file: OutputFile) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from decontam_spark.records import FileInfo, Span
 from decontam_spark.storage import Storage, blocks_of
@@ -16,6 +17,18 @@ def checksum(content: bytes | Path) -> str:
         return hashlib.sha256(content).hexdigest()
     with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Hashing:
+    """Writes a file, and takes its checksum while the bytes are in the processor's cache."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.digest, self.size = file, hashlib.sha256(), 0
+
+    def write(self, *blocks: Any) -> None:
+        for block in blocks:
+            self.digest.update(block)
+            self.size += self._file.write(block)
 
 
 def stored_checksum(storage: Storage, file: FileInfo, span: Span | None = None) -> str:

@@ -1,0 +1,202 @@
+"""Write a Parquet column of documents from its old pages. Those without an edit are copied, and never decompressed."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from decontam_spark.records import Array
+from decontam_spark.sinks.edited import Edits
+from decontam_spark.sinks.row_groups import Chunk, Substitute
+from decontam_spark.sinks.writers import ROW_GROUP_BYTES, ParquetWriter
+from decontam_spark.sources import pages, parquet
+from decontam_spark.sources.footer import marked_schema
+from decontam_spark.sources.pages import CODECS, ROW_BYTES, Page, Values, as_array, read_pages
+from decontam_spark.sources.part import Batch, Part, Profile
+from decontam_spark.sources.thrift import I32, STRUCT, encoded
+from decontam_spark.specs import Action, Columns
+from decontam_spark.storage import Storage, buffer_size
+from decontam_spark.storage.checksums import Hashing
+from decontam_spark.text.native import copy_bytes, kernel, pooled
+
+_PAGE_BYTES = 1 << 20
+
+
+class _Rows(NamedTuple):
+    """For a new page. A span that starts past the end of `data` is of `added`."""
+
+    data: Array
+    spans: Array
+    added: bytes = b""
+
+    @property
+    def rows(self) -> int:
+        return len(self.spans)
+
+
+@dataclass
+class _Window:
+    """The pages that are held at once. All that are to be copied have one codec."""
+
+    first: int  # row
+    end: int
+    size: int = 0
+    codec: str | None = None
+    pages: deque[Page | _Rows] = field(default_factory=deque)
+
+
+def _in_slices(values: Values) -> Iterator[tuple[_Rows, int]]:
+    """Each with its size. A dictionary's rows may be far larger than the page that lists them."""
+    costs, first = np.append(0, np.cumsum(values.spans[:, 1] + ROW_BYTES)), 0
+    while first < len(values.spans):
+        end = max(first + 1, int(costs.searchsorted(costs[first] + _PAGE_BYTES, "right")) - 1)
+        yield _Rows(values.data, values.spans[first:end]), int(costs[end] - costs[first])
+        first = end
+
+
+def _windows(old: Iterable[Page], first: int, edited: Array) -> Iterator[_Window]:
+    window = _Window(first, first)
+    for page in (page for page in old if page.rows):
+        low, high = edited.searchsorted([window.end, window.end + page.rows])
+        is_copied = page.stands_alone and low == high  # the dictionary goes, since it may have a cut row's text
+        for some, size in [(page, page.size + page.rows * ROW_BYTES)] if is_copied else _in_slices(page.values()):
+            if window.size >= ROW_GROUP_BYTES or (is_copied and window.codec not in (None, page.codec)):
+                yield window
+                window = _Window(window.end, window.end)
+            window.pages.append(some)
+            window.end, window.size = window.end + some.rows, window.size + size
+            window.codec = page.codec if is_copied else window.codec
+    if window.pages:
+        yield window
+
+
+def _with_edited_rows(window: _Window, edited: Array) -> Iterator[tuple[Page | _Rows, int, Array]]:
+    """Each page, its first row, and the places in it of those that are edited."""
+    first = window.first
+    for page in window.pages:
+        yield page, first, edited[edited.searchsorted(first) : edited.searchsorted(first + page.rows)] - first
+        first += page.rows
+
+
+def _edited_texts(window: _Window, edited: Array, kind: pa.DataType) -> pa.Array:
+    """As they were. Every other row is left empty."""
+    spans, texts = np.zeros((window.end - window.first, 2), np.int64), [np.empty(0, np.uint8)]
+    for page, first, places in _with_edited_rows(window, edited):
+        if isinstance(page, _Rows):
+            spans[first - window.first + places] = page.spans[places]
+            texts += [page.data[start : start + size] for start, size in page.spans[places].tolist()]
+    return as_array(kind, texts[1] if len(texts) == 2 else np.concatenate(texts), spans)
+
+
+def _with_pieces(page: _Rows, places: Array, pieces: list[list[bytes]]) -> _Rows:
+    counts, is_edited = np.ones(page.rows, np.int64), np.zeros(page.rows, bool)
+    counts[places], is_edited[places] = list(map(len, pieces)), True
+    sizes = np.array([len(piece) for some in pieces for piece in some], np.int64)
+    spans = np.repeat(page.spans, counts, axis=0)
+    spans[np.repeat(is_edited, counts)] = np.stack([len(page.data) + np.cumsum(sizes) - sizes, sizes], axis=1)
+    return _Rows(page.data, spans, b"".join(piece for some in pieces for piece in some))
+
+
+@kernel
+def _write_values(data: Array, spans: Array, added: Array, page: Array, to: int) -> None:
+    for start, size in spans:
+        for byte in range(4 * (size >= 0)):
+            page[to], to = size >> 8 * byte & 255, to + 1
+        if size > 0 and start < len(data):
+            copy_bytes(data, start, page, to, size)
+        elif size > 0:
+            copy_bytes(added, start - len(data), page, to, size)
+        to += max(size, 0)
+
+
+def _encoded(rows: _Rows, codec: str, optional: bool) -> tuple[bytes, pa.Buffer | Array, int]:
+    """A page's header, its content, and the size of that before it was compressed."""
+    present, marks = rows.spans[:, 1] >= 0, b""
+    if optional:  # a single run of packed bits
+        bits = np.packbits(present, bitorder="little").tobytes()
+        run = encoded(len(bits) << 1 | 1, I32) + bits
+        marks = len(run).to_bytes(4, "little") + run
+    page = pooled(np.uint8, len(marks) + int((rows.spans[present, 1] + 4).sum()))
+    page[: len(marks)] = np.frombuffer(marks, np.uint8)
+    _write_values(rows.data, rows.spans, np.frombuffer(rows.added, np.uint8), page, len(marks))
+    stored = pa.Codec(codec, None if codec == "snappy" else 1).compress(page) if CODECS[codec] else page
+    details = {pages.COUNT: rows.rows, pages.ENCODING: pages.PLAIN}
+    details |= {pages.LEVEL_ENCODING: pages.RLE, pages.REPEAT_ENCODING: pages.RLE}
+    sizes = {pages.KIND: pages.DATA, pages.SIZE: len(page), pages.STORED_SIZE: len(stored)}
+    outer, inner = ({name: (I32, 2 * value) for name, value in each.items()} for each in (sizes, details))
+    return encoded(outer | {pages.DETAILS[pages.DATA]: (STRUCT, inner)}), stored, len(page)
+
+
+def _write_chunk(window: _Window, optional: bool, count: int, target: Hashing) -> Chunk:
+    """Of the window's next rows. Large values in other columns can end a row group in the middle of a page."""
+    codec, size = window.codec or "zstd", 0
+    while count:
+        page = window.pages.popleft()
+        if page.rows > count:
+            page = _Rows(*page.values()) if isinstance(page, Page) else page
+            window.pages.appendleft(page._replace(spans=page.spans[count:]))
+            page = page._replace(spans=page.spans[:count])
+        header, stored, whole = (
+            (page.header, page.stored, page.size) if isinstance(page, Page) else _encoded(page, codec, optional)
+        )
+        target.write(header, stored)
+        count, size = count - page.rows, size + len(header) + whole
+    return Chunk(CODECS[codec], (pages.PLAIN, pages.RLE), size)
+
+
+def rewrite_by_pages(
+    storage: Storage,
+    editing: tuple[Columns, Action],
+    edited: Array,
+    edit: Callable[[Batch], Edits],
+    part: Part,
+    path: Path,
+) -> Iterator[Substitute]:
+    """A `row_groups.Rewrite`. pyarrow writes the other columns, beside empty texts. `edited` is ascending."""
+    with parquet.opened(storage, part.file) as (file, source):
+        if editing[0].whole_rows or not (leaves := parquet.plain_strings(file, editing[0].text)):
+            raise pages.Unusual
+        groups, schema = range(*part.span or (0, file.num_row_groups)), marked_schema(file, source)
+        first, column = (
+            sum(file.metadata.row_group(at).num_rows for at in range(groups.start)),
+            schema.field(editing[0].text[0]),
+        )
+        old, held = read_pages(source, buffer_size(part.file.uri), file, groups, leaves[0]), deque[_Window]()
+
+        def texts() -> Iterator[pa.Array]:
+            for window in _windows(old, first, edited):
+                held.append(window)
+                yield _edited_texts(window, edited, column.type)
+
+        batches = parquet.read(storage, part, editing[0], Profile(), (leaves[0], texts()))
+        for opening in batches:
+            window, pieces = held.popleft(), dict[int, list[bytes]]()
+            with closing(ParquetWriter(path, schema, *editing)) as writer:
+                for batch in chain([opening], batches):
+                    edits = edit(batch)
+                    pieces |= {
+                        int(batch.numbers[place]): [each.text.encode() for each in some]
+                        for place, some in edits.items()
+                    }
+                    writer.write(
+                        batch, {place: [each._replace(text="") for each in some] for place, some in edits.items()}
+                    )
+                    if batch.numbers[-1] + 1 == window.end:
+                        break
+            new = (
+                _with_pieces(page, places, [pieces[row] for row in (start + places).tolist()])
+                if isinstance(page, _Rows) and len(places)
+                else page
+                for page, start, places in _with_edited_rows(window, edited)
+            )
+            window.pages = deque(page for page in new if page.rows)
+            yield Substitute(
+                leaves[0], partial(_write_chunk, window, file.schema.column(leaves[0]).max_definition_level > 0)
+            )
