@@ -80,7 +80,8 @@ def layout_of(index: Index) -> Layout:
 def store_scan(output: Output, key: str, scan: Scan) -> None:
     sink, seen = pa.BufferOutputStream(), scan.seen.astype("<i8").tobytes().hex()
     metadata = {_PROFILE: _PROFILES.dump_json(scan.profile), _LAYOUT: _LAYOUTS.dump_json(scan.layout), _SEEN: seen}
-    with pq.ParquetWriter(sink, STORED, compression="zstd", write_statistics=False, store_schema=False) as writer:
+    options = {"use_dictionary": len(scan.matches) > 100, "write_statistics": False, "store_schema": False}
+    with pq.ParquetWriter(sink, STORED, compression="zstd", **options) as writer:
         writer.write_table(scan.matches)
         writer.add_key_value_metadata(metadata | {_SEAL: BLANK_SEAL})
     output.storage.write(output.keyed("scans", key), sealed(bytes(sink.getvalue())))

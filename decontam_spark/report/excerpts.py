@@ -14,7 +14,7 @@ Runs = list[tuple[str, bool]]  # text, and whether it is shared
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # each character counts as a word
 _MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # accents and vowel signs, which \w leaves out
-_WORD = re.compile(f"([{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[{_MARKS}])+)")
+_WORD = re.compile(f"([{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]+|[{_MARKS}])+)")
 _CONTEXT = 110  # characters kept at either end of an unshared stretch
 
 
@@ -100,12 +100,12 @@ def marked_parts(item: QuotedItem, match: str) -> list[tuple[str, Runs]]:
 
 def differences(text: str, other: str) -> list[tuple[str, str]]:
     """Runs of `text`, each with what it is beside `other`: "" if shared, a "word" or a "number" that is not there."""
-    theirs = Counter(word.casefold() for word in _WORD.findall(other))
-    classes = []
-    for at, piece in enumerate(pieces := _WORD.split(text)):
-        theirs[piece.casefold()] -= at % 2
-        is_new = at % 2 and theirs[piece.casefold()] < 0
-        classes.append(("number" if re.search(r"\d", piece) else "word") if is_new else "")
+    theirs = Counter(map(str.casefold, _WORD.findall(other)))
+    classes = [""] * len(pieces := _WORD.split(text))
+    for at in range(1, len(pieces), 2):
+        theirs[word := pieces[at].casefold()] -= 1
+        if theirs[word] < 0:
+            classes[at] = "number" if re.search(r"\d", word) else "word"
     return [
         ("".join(piece for piece, _ in run), name)
         for name, run in groupby(zip(pieces, classes, strict=True), lambda pair: pair[1])

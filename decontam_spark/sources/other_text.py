@@ -1,5 +1,6 @@
 """Text in the fields that are not scanned, found by what they hold and never by their names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +12,7 @@ from decontam_spark.specs import ALL_TEXT, LIST_MARK
 
 # The end of a word: a space, or two letters of a script that has none. Addresses, dates and ids have few.
 _WORD_END = r"(?:\S\s|\\n|[\x{0e00}-\x{0eff}\x{3040}-\x{9fff}]{2})"
+_MAY_END_WORD = re.compile(rb"[\s\\\xe0-\xe9]")  # one of these bytes is in each
 _LEAST_WORDS = {"phrases": 4, "sentences": 12}  # ascending, since each is sought among those of the last
 Weights = Counter[tuple[str, str]]  # by field: its rows, its bytes, and its bytes in sentences and in phrases
 
@@ -55,8 +57,10 @@ def weigh_fields(rows: pa.RecordBatch, text_columns: Sequence[str]) -> Weights:
         if not is_valid(strings):  # pictures and sounds are not, and hardly any page is otherwise
             strings = strings.filter([is_valid(strings[at : at + 1]) for at in range(len(strings))])
         weights.update({(field, "rows"): len(rows), (field, "bytes"): _size(strings)})
+        if not _MAY_END_WORD.search(strings.buffers()[2] or b""):  # compiling the patterns is most of the cost
+            continue
         for name, words in _LEAST_WORDS.items():
-            if len(strings):  # compiling the pattern is most of the cost
+            if len(strings):
                 strings = strings.filter(pc.match_substring_regex(strings, f"(?s)(?:{_WORD_END}.*){{{words - 1}}}"))
             weights[field, name] += _size(strings)
     return weights

@@ -1,5 +1,6 @@
 """Parquet shards, streamed in batches of bounded size."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -33,12 +34,20 @@ def _reader(source: pa.NativeFile, file: FileInfo, **options: Any) -> pq.Parquet
     return pq.ParquetFile(source, buffer_size=buffer, pre_buffer=False, page_checksum_verification=True, **options)
 
 
+@functools.lru_cache(maxsize=1)
+def _footer(storage: Storage, file: FileInfo) -> pq.FileMetaData:
+    """A task opens its part several times, and on S3 each reading of the footer is a request."""
+    with storage.open(file) as source, naming_damage(file.uri, "Parquet"):
+        return pq.read_metadata(source)
+
+
 @contextmanager
 def opened(
     storage: Storage, file: FileInfo, int96_unit: str | None = None
 ) -> Iterator[tuple[pq.ParquetFile, pa.NativeFile]]:
+    footer = _footer(storage, file)
     with storage.open(file) as source, naming_damage(file.uri, "Parquet"):
-        yield _reader(source, file, coerce_int96_timestamp_unit=int96_unit), source
+        yield _reader(source, file, metadata=footer, coerce_int96_timestamp_unit=int96_unit), source
 
 
 def schema(storage: Storage, part: Part) -> pa.Schema:
@@ -163,6 +172,8 @@ class _Groups:
     def around(self, names: list[str], leaf: int, strings: Iterator[pa.Array]) -> Iterator[pa.RecordBatch]:
         """With `strings` as that leaf's column. No batch has rows of two of them."""
         field = self.parquet.schema_arrow.field(self.parquet.schema.column(leaf).path)
+        if names == [field.name]:
+            return (pa.record_batch([some], pa.schema([field])) for some in strings)
         others = _gathered(self._pieces([name for name in names if name != field.name], _PIECE_BYTES, leaf))
         return _beside(others, strings, names.index(field.name), field)
 

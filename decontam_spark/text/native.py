@@ -18,7 +18,7 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable[..., Any])
 
 BLOCK = 64
-_FEW = 8
+_FEW, _SMALL_BYTES = 8, 1 << 16
 _ALL = ~np.uint64(0)
 I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
 
@@ -43,8 +43,11 @@ def has_feature(name: str) -> bool:
 
 
 def pooled(kind: Any, *shape: int) -> Any:
-    """An empty array from Arrow's pool. NumPy's would go back to the system, and be faulted in again for each chunk."""
-    return np.frombuffer(pa.allocate_buffer(math.prod(shape) * np.dtype(kind).itemsize), kind).reshape(shape)
+    """An empty array. A large one of NumPy's would go back to the system, and be faulted in again for each chunk."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    return (
+        np.empty(shape, kind) if size < _SMALL_BYTES else np.frombuffer(pa.allocate_buffer(size), kind).reshape(shape)
+    )
 
 
 def collected(fill: Callable[[Any], int], room: int, *shape: int, kind: Any = np.int64) -> Any:

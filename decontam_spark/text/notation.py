@@ -59,8 +59,11 @@ def _letters(text: Array, at: int) -> np.uint64:
 def notation_bits(text: Array, at: int, end: int) -> np.uint64:
     """A bit for each ASCII byte of a block at which `read_notation` may have something to say, markup apart."""
     digits, letters = bytes_within(text, at, 48, 57, 0), _letters(text, at)
-    hyphens = bytes_within(text, at, 45, 45, 0) & bytes_within(text, at + 1, 10, 13, 0)
-    bits = hyphens | digits & (bytes_within(text, at + 1, 65, 207, 0) | bytes_within(text, at + 1, 44, 44, 0))
+    bits = bytes_within(text, at, 45, 45, 0) & bytes_within(text, at + 1, 10, 13, 0)
+    if digits:  # see `_digit`
+        grouped = bytes_within(text, at + 2, 48, 57, 0) | bytes_within(text, at + 2, 92, 92, 0)
+        units = bytes_within(text, at + 1, 97, 123, 32) | bytes_within(text, at + 1, 0xCE, 0xCF, 0)
+        bits |= digits & (units | bytes_within(text, at + 1, 44, 44, 0) & grouped)
     alone = letters & ~((letters | digits) << _ONE) & bytes_within(text, at + 1, 32, 32, 0)
     longer = _letters(text, at + 3)
     if end - at < BLOCK + 3:  # the next document's first letter is no part of this one's last word
