@@ -1,11 +1,12 @@
 """Stage a part's cleaned copy, in the cheapest way that is safe."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,13 @@ from decontam_spark.job.batches import edit_batch
 from decontam_spark.job.tasks import Job
 from decontam_spark.records import Array
 from decontam_spark.sinks.edited import Edits
-from decontam_spark.sinks.row_groups import splice
+from decontam_spark.sinks.row_groups import scratch_file, splice
 from decontam_spark.sinks.text_pages import rewrite_by_pages
-from decontam_spark.sinks.writers import sink_of
+from decontam_spark.sinks.writers import ParquetWriter, Writer, sink_of
 from decontam_spark.sources.formats import read_again
 from decontam_spark.sources.pages import Unusual
 from decontam_spark.sources.part import Batch, Part, Profile, Unreadable
+from decontam_spark.specs import Action, Columns
 from decontam_spark.state.staging import OutputFile, stage, stage_copy, stage_stream
 from decontam_spark.storage.checksums import Hashing
 
@@ -53,15 +55,16 @@ class Attempt:
             self.cuts.append(pa.table(list(zip(*edited.stretches, strict=True)), schema=evidence.CUTS))
         return edited.edits
 
-    def _rewrite(self, some: Part, path: Path) -> None:
+    def _rewrite(self, some: Part, open_writer: Callable[[pa.Schema, Columns, Action], Writer]) -> None:
         schema, batches = read_again(self.job.output.storage, some, self.job.columns, self.profile)
-        with closing(sink_of(some).open(path, schema, self.job.columns, self.job.cutting.action)) as writer:
+        with closing(open_writer(schema, self.job.columns, self.job.cutting.action)) as writer:
             for batch in batches:
                 writer.write(batch, self._edit(batch))
 
-    def _rewrite_groups(self, some: Part, path: Path) -> Iterator[None]:
-        self._rewrite(some, path)
-        yield None
+    def _rewrite_groups(self, some: Part) -> Iterator[tuple[IO[bytes], None]]:
+        with scratch_file() as scratch:
+            self._rewrite(some, partial(ParquetWriter, scratch))
+            yield scratch, None
 
     def rows_out(self, copied: int) -> int:
         """Once every row is accounted for."""
@@ -73,13 +76,13 @@ class Attempt:
         return totals["unchanged"] + totals["pieces"]
 
     def whole(self, path: Path) -> int:
-        self._rewrite(self.part, path)
+        self._rewrite(self.part, partial(sink_of(self.part).open, path))
         return self.rows_out(0)
 
     def spliced(self, by_pages: bool, target: Hashing) -> int:
         storage, editing = self.job.output.storage, (self.job.columns, self.job.cutting.action)
         rewrite = (
-            partial(rewrite_by_pages, storage, editing, self.edited, self._edit) if by_pages else self._rewrite_groups
+            partial(rewrite_by_pages, storage, *editing, self.edited, self._edit) if by_pages else self._rewrite_groups
         )
         return self.rows_out(splice(storage, self.part, self.job.columns, self.edited, rewrite, target))
 

@@ -89,11 +89,13 @@ def _write_data(
     totals["rows_out"] = files[name].rows
     removed: dict[int, list[Span]] = defaultdict(list)
     if cuts:
-        gone = pa.concat_tables(cuts).filter(pc.field("row").isin(shown) & (pc.field("fate") != "piece"))
+        table = pa.concat_tables(cuts)
+        # With a mask, since an expression would wait for another thread.
+        gone = table.filter(pc.and_(pc.is_in(table["row"], shown), pc.not_equal(table["fate"], "piece")))
         for row, start, end in zip(*gone.select(["row", "start", "end"]).to_pydict().values(), strict=True):
             removed[row].append((start, end))
         name = _evidence_name("cuts", part)
-        files[name] = _stage_table(job, name, fingerprint(digest, "cuts"), pa.concat_tables(cuts))
+        files[name] = _stage_table(job, name, fingerprint(digest, "cuts"), table)
     receipt = Receipt(totals=totals, files=files, removed={row: merged(spans) for row, spans in removed.items()})
     job.output.storage.write(job.output.keyed("receipts", digest), receipt.to_bytes())
     return receipt

@@ -49,15 +49,19 @@ class Job:
 
 
 def share_out(parts: Sequence[Part], size: Callable[[Part], int], slots: int, partitions: int = 0) -> list[list[Part]]:
-    """Largest first, over tasks that fill the executor's `slots` evenly."""
+    """Largest first, over waves of tasks that fill the executor's `slots`.
+
+    The last waves are smaller, since a core that ends early waits for the others.
+    """
     total = sum(size(each) + _FILE_BYTES for each in parts)
     waves = max(min(4, math.ceil(total / _LEAST_TASK_BYTES / slots)), math.ceil(total / _MOST_TASK_BYTES / slots))
     tasks: list[list[Part]] = [[] for _ in range(min(partitions or waves * slots, len(parts)))]
-    loads = [(0, number) for number in range(len(tasks))]
+    shares = [1 if partitions else 2 ** min(3, (len(tasks) - 1 - number) // slots) for number in range(len(tasks))]
+    loads = [(0.0, number) for number in range(len(tasks))]
     for each in sorted(parts, key=size, reverse=True):
         load, number = loads[0]
         tasks[number].append(each)
-        heapq.heapreplace(loads, (load + size(each) + _FILE_BYTES, number))
+        heapq.heapreplace(loads, (load + (size(each) + _FILE_BYTES) / shares[number], number))
     return tasks
 
 

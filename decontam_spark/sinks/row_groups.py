@@ -6,8 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +29,7 @@ _GROUP_BYTES, _GROUP_ROWS, _GROUP_START, _GROUP_STORED_BYTES, _ORDINAL = 2, 3, 5
 _OTHER_FILE, _CHUNK_START, _PAGE_INDEXES = 1, 2, (4, 5, 6, 7)
 _TYPE, _ENCODINGS, _PATH, _CODEC, _VALUES, _BYTES, _STORED_BYTES = range(1, 8)
 _DATA_PAGE, _DICTIONARY_PAGE, _INDEX_AND_BLOOM = 9, 11, (10, 14, 15)
-_MOST_ORDINAL = 1 << 15
+_MOST_ORDINAL, _MOST_SPOOLED_BYTES = 1 << 15, 8 << 20
 _MISCOUNTS = re.compile(r"parquet-mr(?! version (1\.([89]|\d\d)|[2-9]))")  # before 1.8, sizes and statistics had faults
 
 
@@ -47,8 +46,12 @@ class Substitute(NamedTuple):
     write: Callable[[int, Hashing], Chunk]  # the column's next so many rows
 
 
-# Writes a span of a part to a file, at once or in turns. Each time it gives what stands in for a column, if anything.
-Rewrite: TypeAlias = Callable[[Part, Path], Iterator[Substitute | None]]
+# Writes a span of a part to one scratch file after another, and gives each with what stands in for a column, if any.
+Rewrite: TypeAlias = Callable[[Part], Iterator[tuple[IO[bytes], Substitute | None]]]
+
+
+def scratch_file() -> IO[bytes]:
+    return tempfile.SpooledTemporaryFile(_MOST_SPOOLED_BYTES)
 
 
 def _start(metadata: Struct) -> int:
@@ -135,12 +138,12 @@ def splice(storage: Storage, part: Part, columns: Columns, edited: Array, rewrit
 
     `Unusual` means that splicing is unsafe, which may turn out only after a span has been rewritten.
     """
-    with parquet.opened(storage, part.file) as (file, source), tempfile.TemporaryDirectory() as folder:
+    with parquet.opened(storage, part.file) as (file, source):
         sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
         numbers, touched = range(*part.span or (0, len(sizes))), set(np.cumsum(sizes).searchsorted(edited, "right"))
         if not _is_safe(file, footer := read_footer(source), columns):
             raise Unusual
-        groups, layout, scratch = items_of(footer, ROW_GROUPS), _layout(file), Path(folder, "groups.parquet")
+        groups, layout = items_of(footer, ROW_GROUPS), _layout(file)
         written: list[Struct] = []
         copied = 0
         target.write(b"PAR1")
@@ -150,12 +153,10 @@ def splice(storage: Storage, part: Part, columns: Columns, edited: Array, rewrit
                 written += _copy(source, groups[first:end], groups[first], target)
                 copied += sum(sizes[first:end])
                 continue
-            for substitute in rewrite(replace(part, span=(first, end)), scratch):
-                with pa.OSFile(str(scratch)) as new:
-                    if _layout(pq.ParquetFile(new)) != layout:
-                        raise Unusual
-                    written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[first], target, substitute)
-                scratch.unlink()  # ext4 hurries a file that is written over to the disk
+            for scratch, substitute in rewrite(replace(part, span=(first, end))):
+                if _layout(pq.ParquetFile(new := pa.PythonFile(scratch, "r"))) != layout:
+                    raise Unusual
+                written += _copy(new, items_of(read_footer(new), ROW_GROUPS), groups[first], target, substitute)
         for ordinal, group in enumerate(written):
             group.pop(_ORDINAL, None)
             group.update({_ORDINAL: (I16, 2 * ordinal)} if len(written) <= _MOST_ORDINAL else {})

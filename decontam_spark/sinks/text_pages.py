@@ -6,16 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from decontam_spark.records import Array
 from decontam_spark.sinks.edited import Edits
-from decontam_spark.sinks.row_groups import Chunk, Substitute
-from decontam_spark.sinks.writers import ROW_GROUP_BYTES, ParquetWriter
+from decontam_spark.sinks.row_groups import Chunk, Substitute, scratch_file
+from decontam_spark.sinks.writers import ROW_GROUP_BYTES, ParquetWriter, Writer
 from decontam_spark.sources import pages, parquet
 from decontam_spark.sources.footer import marked_schema
 from decontam_spark.sources.pages import CODECS, ROW_BYTES, Page, Values, as_array, read_pages
@@ -27,6 +26,7 @@ from decontam_spark.storage.checksums import Hashing
 from decontam_spark.text.native import copy_bytes, kernel, pooled
 
 _PAGE_BYTES = 1 << 20
+_Pieces: TypeAlias = dict[int, list[bytes]]  # by edited row
 
 
 class _Rows(NamedTuple):
@@ -151,52 +151,46 @@ def _write_chunk(window: _Window, optional: bool, count: int, target: Hashing) -
     return Chunk(CODECS[codec], (pages.PLAIN, pages.RLE), size)
 
 
+def _write_others(window: _Window, batches: Iterable[Batch], edit: Callable[[Batch], Edits], writer: Writer) -> _Pieces:
+    """The window's rows, with empty texts."""
+    pieces: _Pieces = {}
+    with closing(writer):
+        for batch in batches:
+            edits = edit(batch)
+            pieces |= {int(batch.numbers[at]): [each.text.encode() for each in some] for at, some in edits.items()}
+            writer.write(batch, {at: [each._replace(text="") for each in some] for at, some in edits.items()})
+            if batch.numbers[-1] + 1 == window.end:
+                break
+    return pieces
+
+
+def _edited_pages(window: _Window, edited: Array, pieces: _Pieces) -> Iterator[Page | _Rows]:
+    for page, first, places in _with_edited_rows(window, edited):
+        if isinstance(page, _Rows) and len(places):
+            page = _with_pieces(page, places, [pieces[row] for row in (first + places).tolist()])
+        if page.rows:
+            yield page
+
+
 def rewrite_by_pages(
-    storage: Storage,
-    editing: tuple[Columns, Action],
-    edited: Array,
-    edit: Callable[[Batch], Edits],
-    part: Part,
-    path: Path,
-) -> Iterator[Substitute]:
-    """A `row_groups.Rewrite`. pyarrow writes the other columns, beside empty texts. `edited` is ascending."""
+    storage: Storage, columns: Columns, action: Action, edited: Array, edit: Callable[[Batch], Edits], part: Part
+) -> Iterator[tuple[IO[bytes], Substitute]]:
+    """A `row_groups.Rewrite`, in which pyarrow writes only the other columns. `edited` has ascending row numbers."""
+
+    def texts() -> Iterator[pa.Array]:
+        for window in _windows(read_pages(source, buffer_size(part.file.uri), file, groups, leaf), first, edited):
+            held.append(window)
+            yield _edited_texts(window, edited, schema.field(columns.text[0]).type)
+
     with parquet.opened(storage, part.file) as (file, source):
-        if editing[0].whole_rows or not (leaves := parquet.plain_strings(file, editing[0].text)):
+        if columns.whole_rows or not (leaves := parquet.plain_strings(file, columns.text)):
             raise pages.Unusual
-        groups, schema = range(*part.span or (0, file.num_row_groups)), marked_schema(file, source)
-        first, column = (
-            sum(file.metadata.row_group(at).num_rows for at in range(groups.start)),
-            schema.field(editing[0].text[0]),
-        )
-        old, held = read_pages(source, buffer_size(part.file.uri), file, groups, leaves[0]), deque[_Window]()
-
-        def texts() -> Iterator[pa.Array]:
-            for window in _windows(old, first, edited):
-                held.append(window)
-                yield _edited_texts(window, edited, column.type)
-
-        batches = parquet.read(storage, part, editing[0], Profile(), (leaves[0], texts()))
-        for opening in batches:
-            window, pieces = held.popleft(), dict[int, list[bytes]]()
-            with closing(ParquetWriter(path, schema, *editing)) as writer:
-                for batch in chain([opening], batches):
-                    edits = edit(batch)
-                    pieces |= {
-                        int(batch.numbers[place]): [each.text.encode() for each in some]
-                        for place, some in edits.items()
-                    }
-                    writer.write(
-                        batch, {place: [each._replace(text="") for each in some] for place, some in edits.items()}
-                    )
-                    if batch.numbers[-1] + 1 == window.end:
-                        break
-            new = (
-                _with_pieces(page, places, [pieces[row] for row in (start + places).tolist()])
-                if isinstance(page, _Rows) and len(places)
-                else page
-                for page, start, places in _with_edited_rows(window, edited)
-            )
-            window.pages = deque(page for page in new if page.rows)
-            yield Substitute(
-                leaves[0], partial(_write_chunk, window, file.schema.column(leaves[0]).max_definition_level > 0)
-            )
+        groups, schema, leaf = range(*part.span or (0, file.num_row_groups)), marked_schema(file, source), leaves[0]
+        first, held = parquet.rows_before(file, groups.start), deque[_Window]()
+        optional = file.schema.column(leaf).max_definition_level > 0
+        for opening in (batches := parquet.read(storage, part, columns, Profile(), (leaf, texts()))):
+            with scratch_file() as scratch:
+                window, writer = held.popleft(), ParquetWriter(scratch, schema, columns, action)
+                pieces = _write_others(window, chain([opening], batches), edit, writer)
+                window.pages = deque(_edited_pages(window, edited, pieces))
+                yield scratch, Substitute(leaf, partial(_write_chunk, window, optional))

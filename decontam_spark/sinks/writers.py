@@ -1,9 +1,10 @@
 """Write edited batches to a local file, in the format that was asked for."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -37,8 +38,8 @@ def _other_leaves(schema: pa.Schema, columns: Sequence[str]) -> dict[int, str]:
 class ParquetWriter:
     """Gathers batches into row groups of a useful size."""
 
-    def __init__(self, path: Path, schema: pa.Schema, columns: Columns, action: Action) -> None:
-        self._path, self._editing, edited = path, (columns, action), edited_schema(schema, columns, action)
+    def __init__(self, target: Path | IO[bytes], schema: pa.Schema, columns: Columns, action: Action) -> None:
+        self._target, self._editing, edited = target, (columns, action), edited_schema(schema, columns, action)
         metadata = amended_metadata(schema, edited, columns, action)
         self._types = metadata.pop(TYPES_MARK, None)
         metadata = {name: value for name, value in metadata.items() if not name.startswith(b"decontam.")}
@@ -53,7 +54,7 @@ class ParquetWriter:
         texts = self._schema.names if ALL_TEXT in texts else texts
         others = _other_leaves(self._schema, texts)
         self._writer = pq.ParquetWriter(
-            path,
+            target,
             self._schema,
             compression="zstd",
             compression_level=1,
@@ -86,7 +87,8 @@ class ParquetWriter:
         finally:
             self._writer.close()
         if self._types:
-            restore_types(self._path, self._types, self._declared)
+            with self._target.open("r+b") if isinstance(self._target, Path) else nullcontext(self._target) as file:
+                restore_types(file, self._types, self._declared)
 
 
 class LineWriter:

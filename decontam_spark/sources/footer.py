@@ -9,8 +9,7 @@ import base64
 import re
 from io import BytesIO
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -81,26 +80,25 @@ def with_int96_as_bytes(source: pa.NativeFile) -> pq.FileMetaData:
     return pq.read_metadata(pa.BufferReader(b"PAR1" + ending_with(footer)))
 
 
-def restore_types(path: Path, types: bytes, schema: pa.Schema) -> None:
+def restore_types(file: IO[bytes], types: bytes, schema: pa.Schema) -> None:
     """`schema` is what pyarrow's readers are to see. Columns that the input lacks must come last."""
-    with path.open("r+b") as file:
-        footer = read_footer(file)
-        pairs = zip(_leaves(read_struct(BytesIO(types))), _leaves(footer), strict=False)
-        for (old_parent, old), (parent, new) in pairs:
-            if (old[_TYPE], new[_TYPE]) == (_INT96, _FIXED):
-                new[_TYPE] = _INT96
-                del new[_LENGTH]
-            elif old[_TYPE] == new[_TYPE] and new.get(_CONVERTED) != _UTF8:  # an id may have become a string
-                for number in (_CONVERTED, _LOGICAL):
-                    new.pop(number, None)
-                    if number in old:
-                        new[number] = old[number]
-            if _LOGICAL in old_parent and _VARIANT in old_parent[_LOGICAL][1]:
-                parent[_LOGICAL] = old_parent[_LOGICAL]
-        _retype_chunks(footer)
-        for pair in items_of(footer, _KEY_VALUES):
-            if pair[_KEY][1] == b"ARROW:schema":
-                pair[_VALUE] = BINARY, base64.b64encode(schema.serialize())
-        _seek_footer(file)
-        file.write(ending_with(footer))
-        file.truncate()
+    footer = read_footer(file)
+    pairs = zip(_leaves(read_struct(BytesIO(types))), _leaves(footer), strict=False)
+    for (old_parent, old), (parent, new) in pairs:
+        if (old[_TYPE], new[_TYPE]) == (_INT96, _FIXED):
+            new[_TYPE] = _INT96
+            del new[_LENGTH]
+        elif old[_TYPE] == new[_TYPE] and new.get(_CONVERTED) != _UTF8:  # an id may have become a string
+            for number in (_CONVERTED, _LOGICAL):
+                new.pop(number, None)
+                if number in old:
+                    new[number] = old[number]
+        if _LOGICAL in old_parent and _VARIANT in old_parent[_LOGICAL][1]:
+            parent[_LOGICAL] = old_parent[_LOGICAL]
+    _retype_chunks(footer)
+    for pair in items_of(footer, _KEY_VALUES):
+        if pair[_KEY][1] == b"ARROW:schema":
+            pair[_VALUE] = BINARY, base64.b64encode(schema.serialize())
+    _seek_footer(file)
+    file.write(ending_with(footer))
+    file.truncate()

@@ -69,6 +69,10 @@ def split(storage: Storage, file: FileInfo, most_bytes: float) -> list[tuple[Spa
     return [*ranges, ((first, len(groups)), size)]
 
 
+def rows_before(parquet: pq.ParquetFile, group: int) -> int:
+    return sum(parquet.metadata.row_group(number).num_rows for number in range(group))
+
+
 def _needed(parquet: pq.ParquetFile, columns: Columns) -> list[str] | None:
     if ALL_TEXT in columns.text:
         return None
@@ -210,10 +214,7 @@ def read_groups(
     `given` is one of the `plain_strings`, and arrays that stand in for it. All the other columns are then read.
     """
     groups = _Groups(parquet, range(*part.span or (0, parquet.num_row_groups)))
-    row, names = (
-        sum(parquet.metadata.row_group(at).num_rows for at in range(groups.numbers.start)),
-        parquet.schema_arrow.names,
-    )
+    row, names = rows_before(parquet, groups.numbers.start), parquet.schema_arrow.names
     for rows in groups.around(names, *given) if given else groups.rows(source, buffer_size(part.file.uri), wanted):
         batch = as_batch(rows, np.arange(row, row := row + len(rows)))
         groups.swelling = max(1, int(np.ptp(batch.texts.offsets[[0, -1]])) / max(1, rows.get_total_buffer_size()))

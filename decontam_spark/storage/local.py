@@ -6,9 +6,9 @@ import os
 import shutil
 import stat
 import tempfile
-import threading
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,6 +59,12 @@ def _sync(path: str | Path) -> None:
         os.close(handle)
 
 
+@functools.cache
+def _background(process: int) -> ThreadPoolExecutor:
+    """One that lasts, since a busy machine is slow to start a thread. A forked process needs its own."""
+    return ThreadPoolExecutor(1)
+
+
 def _hurry_to_disk(path: str) -> None:
     """So that `move` seldom waits. The file itself is not synced here, since a failure is reported only once."""
     with suppress(OSError):  # it may have been moved meanwhile
@@ -101,7 +107,7 @@ class LocalFiles:
         is_large = local.stat().st_size > _LARGE_BYTES
         local.replace(uri)
         if is_large and hasattr(os, "posix_fadvise"):
-            threading.Thread(target=_hurry_to_disk, args=[uri], daemon=True).start()
+            _background(os.getpid()).submit(_hurry_to_disk, uri)
 
     def create(self, uri: str, content: bytes) -> bool:
         Path(uri).parent.mkdir(parents=True, exist_ok=True)
