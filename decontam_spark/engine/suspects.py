@@ -11,6 +11,8 @@ from decontam_spark.records import Array
 from decontam_spark.text.signs import documents_at, excerpts, sign
 from decontam_spark.text.tokens import Texts
 
+_TIMES = 2  # signs take far less memory than hashes, so a chunk can be larger
+
 
 def _in_chunk(texts: Texts, index: Index, seen: list[Array] | None) -> Array:
     signed = sign(texts, index.folding)
@@ -28,4 +30,6 @@ def suspects(texts: Texts, index: Index, seen: list[Array] | None) -> Array:
     """Their ascending numbers. `seen` gets what the measures count in the other documents, and perhaps in these."""
     if "sieve.runs" not in index.arrays:
         return np.arange(len(texts))
-    return np.concatenate([np.arange(0), *(first + _in_chunk(some, index, seen) for first, some in texts.chunks())])
+    return np.concatenate(
+        [np.arange(0), *(first + _in_chunk(some, index, seen) for first, some in texts.chunks(_TIMES))]
+    )

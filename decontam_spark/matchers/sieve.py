@@ -99,7 +99,7 @@ def _shared_runs(sieve: Sieve, signs: Array, scratch: Array, spans: Array, count
             for at in range(0, BLOCK, WIDTH):
                 bits = load_lanes(wanted, block + at)
                 passed |= zero_lanes(pick(sieve.runs, places, block + at) & bits ^ bits) << np.uint64(at)
-            size = list_bits(passed, block, passing, size, 4)
+            size = list_bits(passed, block, passing, size, 8)
         for place in passing[:size]:
             probe = first + place * _STRIDE
             before, after = int(_is_held(sieve, signs, probe - 1)), int(_is_held(sieve, signs, probe + 1))
@@ -111,21 +111,25 @@ def _shared_runs(sieve: Sieve, signs: Array, scratch: Array, spans: Array, count
     return count
 
 
+def _widened(builder: Any, array: Any, at: Any) -> Any:
+    """A block, in the narrowest lanes that vector units multiply and shift."""
+    return builder.zext(load_bytes(builder, array, at, BLOCK), ir.VectorType(I16, BLOCK))
+
+
 @operation(types.void, None, types.int64, None, types.int64)
 def _place_block(builder: Any, signs: Any, first: Any, places: Any, at: Any) -> None:
     """For each of a block of signs, the byte of `anchors` that it and the next two choose."""
-    kind = ir.VectorType(I16, BLOCK)
-    place = ir.Constant(kind, None)
-    for step, factor in enumerate(_FACTORS):
-        some = builder.zext(load_bytes(builder, signs, builder.add(first, I64(step)), BLOCK), kind)
+    place = _widened(builder, signs, first)
+    for step, factor in enumerate(_FACTORS[1:], 1):
+        some = _widened(builder, signs, builder.add(first, I64(step)))
         place = builder.add(place, builder.mul(some, each(some, factor)))
-    builder.store(place, pointer(builder, places, at, kind), align=1)
+    builder.store(place, pointer(builder, places, at, place.type), align=1)
 
 
 @operation(types.uint64, None, types.int64, None, types.int64)
 def _have_bits(builder: Any, chosen: Any, at: Any, signs: Any, first: Any) -> Any:
     """Whether each byte in a block has the two bits that its sign names."""
-    block, names = load_bytes(builder, chosen, at, BLOCK), load_bytes(builder, signs, first, BLOCK)
+    block, names = _widened(builder, chosen, at), _widened(builder, signs, first)
     low, high = (builder.and_(some, each(some, 7)) for some in (names, builder.lshr(names, each(names, 3))))
     both = builder.and_(builder.lshr(block, low), builder.lshr(block, high))
     return builder.bitcast(builder.trunc(both, ir.VectorType(ir.IntType(1), BLOCK)), I64)

@@ -16,7 +16,6 @@ from decontam_spark.sinks.edited import Edits
 from decontam_spark.sinks.row_groups import Chunk, Substitute, scratch_file
 from decontam_spark.sinks.writers import ROW_GROUP_BYTES, ParquetWriter, Writer
 from decontam_spark.sources import pages, parquet
-from decontam_spark.sources.footer import marked_schema
 from decontam_spark.sources.pages import CODECS, ROW_BYTES, Page, Values, as_array, read_pages
 from decontam_spark.sources.part import Batch, Part, Profile
 from decontam_spark.sources.thrift import I32, STRUCT, encoded
@@ -185,7 +184,7 @@ def rewrite_by_pages(
     with parquet.opened(storage, part.file) as (file, source):
         if columns.whole_rows or not (leaves := parquet.plain_strings(file, columns.text)):
             raise pages.Unusual
-        groups, schema, leaf = range(*part.span or (0, file.num_row_groups)), marked_schema(file, source), leaves[0]
+        groups, schema, leaf = range(*part.span or (0, file.num_row_groups)), parquet.schema(storage, part), leaves[0]
         first, held = parquet.rows_before(file, groups.start), deque[_Window]()
         optional = file.schema.column(leaf).max_definition_level > 0
         for opening in (batches := parquet.read(storage, part, columns, Profile(), (leaf, texts()))):

@@ -45,7 +45,8 @@ class ParquetWriter:
         metadata = {name: value for name, value in metadata.items() if not name.startswith(b"decontam.")}
         int96 = int96_leaves(self._types)
         self._declared = edited.with_metadata(metadata)
-        self._schema = edited_schema(with_int96(schema, int96), columns, action).with_metadata(metadata)
+        exact = edited_schema(with_int96(schema, int96), columns, action) if int96 else edited
+        self._schema = exact.with_metadata(metadata)
         # Merged row groups would merge their dictionaries, which reorders categories and overflows narrow indices.
         self._keeps_groups = any(map(parquet.has_dictionary, edited.types))
         self._group: bytes | None = None

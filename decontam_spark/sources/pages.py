@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from decontam_spark.records import Array
-from decontam_spark.sources.part import BATCH_BYTES
 from decontam_spark.sources.thrift import FALSE, Struct, number_of, read_struct
 from decontam_spark.storage.compressed import is_damage
 from decontam_spark.text.native import copy_bytes, kernel, pooled
@@ -32,6 +31,7 @@ CODECS = {"uncompressed": 0, "snappy": 1, "gzip": 2, "zstd": 6}
 _MALFORMED = (LookupError, AttributeError, TypeError, ValueError, OverflowError, RecursionError)  # of a header
 _HEADER_BYTES, _MOST_VALUES = 1 << 15, 1 << 22
 _FEW_PAGES, _LEAST_PAGE_BYTES = 16, 1 << 16  # pyarrow is faster on many small pages
+BATCH_BYTES = 16 << 20  # twice the other readers', which hold several copies of theirs
 ROW_BYTES = 256  # what a row counts for beside its text, so that a batch of short rows is bounded too
 
 

@@ -35,30 +35,30 @@ def _reader(source: pa.NativeFile, file: FileInfo, **options: Any) -> pq.Parquet
 
 
 @functools.lru_cache(maxsize=1)
-def _footer(storage: Storage, file: FileInfo) -> pq.FileMetaData:
-    """A task opens its part several times, and on S3 each reading of the footer is a request."""
+def _footer(storage: Storage, file: FileInfo) -> tuple[pq.FileMetaData, pa.Schema]:
+    """A task asks for its part's several times, and on S3 each reading is a request."""
     with storage.open(file) as source, naming_damage(file.uri, "Parquet"):
-        return pq.read_metadata(source)
+        parquet = pq.ParquetFile(source)
+        return parquet.metadata, marked_schema(parquet, source)
 
 
 @contextmanager
 def opened(
     storage: Storage, file: FileInfo, int96_unit: str | None = None
 ) -> Iterator[tuple[pq.ParquetFile, pa.NativeFile]]:
-    footer = _footer(storage, file)
+    footer = _footer(storage, file)[0]
     with storage.open(file) as source, naming_damage(file.uri, "Parquet"):
         yield _reader(source, file, metadata=footer, coerce_int96_timestamp_unit=int96_unit), source
 
 
 def schema(storage: Storage, part: Part) -> pa.Schema:
-    with opened(storage, part.file) as (parquet, source):
-        return marked_schema(parquet, source)
+    return _footer(storage, part.file)[1]
 
 
 def split(storage: Storage, file: FileInfo, most_bytes: float) -> list[tuple[Span, int]]:
     """Ranges of row groups, each with its stored size."""
-    with opened(storage, file) as (parquet, _):
-        groups = [parquet.metadata.row_group(number) for number in range(parquet.num_row_groups)]
+    footer = _footer(storage, file)[0]
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
     ranges, first, size = [], 0, 0
     for number, group in enumerate(groups):
         stored = sum(group.column(column).total_compressed_size for column in range(group.num_columns))

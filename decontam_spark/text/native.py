@@ -172,12 +172,12 @@ def places_of(flags: Any, count: int, places: Any) -> int:
 def list_bits(bits: np.uint64, first: int, places: Any, size: int, usual: int) -> int:
     """Append the places of the set bits, counted from `first`, `usual` at a time. The surplus entries are spoilt."""
     end = size + count_bits(bits)
-    while size < end:
+    while True:
         for step in range(usual):
             places[np.uint64(size + step)] = first + lowest_bit(bits)
             bits &= bits - np.uint64(1)
-        size += usual
-    return end
+        if (size := size + usual) >= end:
+            return end
 
 
 @operation(types.uint64, None, types.int64, types.uint8, types.uint8, types.uint8)

@@ -61,11 +61,11 @@ class Texts:
         """A range of bytes as text, less any character that the range cuts through."""
         return str(self.data[start:end].data, "utf-8", "ignore")
 
-    def chunks(self) -> Iterator[tuple[int, "Texts"]]:
-        """Runs of whole documents, each with the number of its first."""
+    def chunks(self, times: int = 1) -> Iterator[tuple[int, "Texts"]]:
+        """Runs of whole documents, each with the number of its first. They may be so many `times` the usual size."""
         first = 0
         while first < len(self):
-            last = int(np.searchsorted(self.offsets, self.offsets[first] + CHUNK_BYTES, "right")) - 1
+            last = int(np.searchsorted(self.offsets, self.offsets[first] + times * CHUNK_BYTES, "right")) - 1
             last = max(last, first + 1)
             yield first, Texts(self.data, self.offsets[first : last + 1])
             first = last
