@@ -240,9 +240,9 @@ def test_hashes_that_differ_only_in_their_lowest_bits_are_put_in_stable_order(ke
 
 @pytest.mark.slow
 def test_no_kernel_reads_or_writes_out_of_bounds(tmp_path):
-    """Indexing is checked. The raw loads and stores of text/native.py and text/lanes.py cannot be."""
-    names = ("kernel", "stems_and_places", "ngram", "near_copies", "json_lines", "pages", "semantic")
-    modules = [f"tests/test_{name}.py" for name in names]
+    """Indexing is checked. The raw loads and stores of an `operation` cannot be."""
+    names = ("kernel", "stems_and_places", "ngram", "sieve", "near_copies", "json_lines", "pages", "semantic")
+    modules = [f"tests/test_{name}.py" for name in (*names, "text_pages")]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [
         sys.executable,

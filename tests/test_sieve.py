@@ -13,6 +13,7 @@ from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.config import load_settings
 from decontam_spark.engine.find import find
 from decontam_spark.engine.suspects import suspects
+from decontam_spark.index.stored import read_index
 from decontam_spark.job import narrowing
 from decontam_spark.matchers.build import build_index, index_header
 from decontam_spark.sources import pages
@@ -20,7 +21,19 @@ from decontam_spark.storage import Storage
 from decontam_spark.text import signs
 from decontam_spark.text.alphabet import END
 from decontam_spark.text.tokens import Folding, as_texts, tokenise
-from tests.samples import FERRY, HINDI, KILN, SPEECH_ITEM, TIDES, filler, findings, page, write_benchmark, write_shard
+from tests.samples import (
+    FERRY,
+    HINDI,
+    KILN,
+    ROOT,
+    SPEECH_ITEM,
+    TIDES,
+    filler,
+    findings,
+    page,
+    write_benchmark,
+    write_shard,
+)
 from tests.test_kernel import texts
 
 MARKER = "7e0c1a52-3b9d-4c47-a8f1-5d26e90b7c34"
@@ -137,6 +150,23 @@ def test_a_run_is_found_wherever_it_falls_between_probes_and_at_either_end_of_th
     index, run = index_of(tmp_path, [KILN], ngram=8, preset="classic"), " ".join(KILN.split()[3:11])
     for before, after in [(0, 99), *((n, n % 2 * 99) for n in [*range(60, 64), *range(1525, 1541)])]:
         assert suspects(as_texts([filler(0), page(run, before, after)]), index, None).tolist() == [1]
+
+
+def test_very_many_phrases_whose_anchors_have_the_same_signs_are_not_tried_one_by_one(tmp_path):
+    items = [{"question": f"Locate depot{n} harbour{n} yard{n}?", "answer": f"Berth{n} Ormerod"} for n in range(2000)]
+    index = index_of(tmp_path, items)
+    for times, expected in ((1, []), (50, [0, 1])):
+        documents = [
+            "",
+            f"depots harbours yards {filler(50)} locate depots harbours {filler(50)} " * times + filler(2000),
+        ]
+        assert suspects(as_texts(documents), index, None).tolist() == expected
+
+
+def test_a_stored_sieve_still_lets_its_items_through():
+    index = read_index(str(ROOT / "tests/stored/indexes-2/sieve.index"))
+    middles = [FERRY, "", " ".join([TIDES["question"], *TIDES["choices"]]), CHINESE, MARKER, HINDI]
+    assert suspects(as_texts(list(map(page, middles))), index, None).tolist() == [0, 2, 3, 4, 5]
 
 
 def test_text_that_is_mostly_items_is_all_searched(tmp_path):

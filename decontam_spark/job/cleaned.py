@@ -94,7 +94,8 @@ def stage_cleaned(
     reuse = sink_of(part).reuse(job.output.storage, part, profile, job.columns, job.cutting.action)
     if reuse.span and not len((attempt := begin()).edited):
         return stage_copy(job.output, name, digest, part.file, reuse.span, attempt.rows_out(profile.rows)), attempt
-    for by_pages in (True, False)[bool(profile.unreadable) :] if reuse.row_groups else ():
+    ways = [False] if profile.unreadable else [True, False]  # only a reader of whole rows sets any aside
+    for by_pages in ways if reuse.row_groups else ():
         with suppress(Unusual):
             return stage_stream(job.output, name, digest, partial((attempt := begin()).spliced, by_pages)), attempt
     return stage(job.output, name, digest, (attempt := begin()).whole), attempt

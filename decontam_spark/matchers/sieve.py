@@ -39,6 +39,7 @@ _MIXER, _ONE = np.uint64(0x9E3779B97F4A7C15), np.uint64(1)
 _FIRST = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)  # masks that keep so many signs
 _FACTORS = 1, 256, 0x3C6F
 _TILE = 512
+_MOST_TRIES = 2  # of phrases, for each token. Very many may have anchors that differ only where signs do not look
 _MOST_SHARE = 3  # past one token in so many, hashing them all is cheaper
 
 
@@ -138,6 +139,7 @@ def _have_bits(builder: Any, chosen: Any, at: Any, signs: Any, first: Any) -> An
 @kernel
 def _around_phrases(sieve: Sieve, signs: Array, scratch: Array, spans: Array, count: int) -> int:
     places, chosen, passing = scratch[0].view(np.uint16), scratch[1].view(np.uint8), scratch[2]
+    tries = _MOST_TRIES * len(signs) + len(sieve.phrases)
     for first in range(0, len(signs), _TILE):
         for block in range(0, _TILE, BLOCK):
             _place_block(signs, first + block, places, block)
@@ -148,7 +150,10 @@ def _around_phrases(sieve: Sieve, signs: Array, scratch: Array, spans: Array, co
             size = list_bits(_have_bits(chosen, block, signs, first + block + 2), first + block, passing, size, 2)
         for anchor in passing[:size]:
             slot = _hashed(load(signs, anchor), ANCHOR_WORDS) >> sieve.shifts[1]
-            for row in range(sieve.directory[slot], sieve.directory[slot + _ONE]):
+            low, high = sieve.directory[slot], sieve.directory[slot + _ONE]
+            if (tries := tries - (high - low)) < 0:
+                return len(spans) - 1
+            for row in range(low, high):
                 phrase = sieve.phrases[row]
                 if load(signs, max(anchor - phrase[2], 0)) & _FIRST[phrase[1]] == load(phrase, 0) and anchor < len(
                     signs
@@ -158,7 +163,7 @@ def _around_phrases(sieve: Sieve, signs: Array, scratch: Array, spans: Array, co
 
 
 def sift(sieve: Sieve, signs: Array) -> Array | None:
-    """Rows of (first token, end token), in order and apart. None if they would be much of the text."""
+    """Rows of (first token, end token), in order and apart. None if searching all of the text would be cheaper."""
     spans, scratch = np.empty((len(signs) // 64 + 64, 2), np.int64), np.empty((3, _TILE + BLOCK), np.int64)
     spans[0] = len(signs) << 20, -len(signs) << 20
     count = _shared_runs(sieve, signs, scratch, spans, 0)
