@@ -22,6 +22,7 @@ from decontam_spark.sinks.row_groups import scratch_file, splice
 from decontam_spark.sinks.text_pages import rewrite_by_pages
 from decontam_spark.sinks.writers import ParquetWriter, Writer, sink_of
 from decontam_spark.sources.formats import read_again
+from decontam_spark.sources.page_cache import PageCache
 from decontam_spark.sources.pages import Unusual
 from decontam_spark.sources.part import Batch, Part, Profile, Unreadable
 from decontam_spark.specs import Action, Columns
@@ -38,6 +39,7 @@ class Attempt:
     part: Part
     profile: Profile
     leaks: pa.Table
+    cache: PageCache | None
     totals: Counter[str] = field(default_factory=Counter)
     cuts: list[pa.Table] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)
@@ -82,15 +84,24 @@ class Attempt:
     def spliced(self, by_pages: bool, target: Hashing) -> int:
         storage, editing = self.job.output.storage, (self.job.columns, self.job.cutting.action)
         rewrite = (
-            partial(rewrite_by_pages, storage, *editing, self.edited, self._edit) if by_pages else self._rewrite_groups
+            partial(rewrite_by_pages, storage, *editing, self.edited, self._edit, self.cache)
+            if by_pages
+            else self._rewrite_groups
         )
         return self.rows_out(splice(storage, self.part, self.job.columns, self.edited, rewrite, target))
 
 
 def stage_cleaned(
-    job: Job, index: Index, part: Part, profile: Profile, leaks: pa.Table, name: str, digest: str
+    job: Job,
+    index: Index,
+    part: Part,
+    profile: Profile,
+    leaks: pa.Table,
+    name: str,
+    digest: str,
+    cache: PageCache | None,
 ) -> tuple[OutputFile, Attempt]:
-    begin = partial(Attempt, job, index, part, profile, leaks)
+    begin = partial(Attempt, job, index, part, profile, leaks, cache)
     reuse = sink_of(part).reuse(job.output.storage, part, profile, job.columns, job.cutting.action)
     if reuse.span and not len((attempt := begin()).edited):
         return stage_copy(job.output, name, digest, part.file, reuse.span, attempt.rows_out(profile.rows)), attempt

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from decontam_spark.engine.suspects import suspects
-from decontam_spark.index.stored import Index
 from decontam_spark.records import Array
 from decontam_spark.sources.jsonl import labels_in
 from decontam_spark.sources.part import BATCH_BYTES, Batch
@@ -29,15 +27,12 @@ def _joined(rows: list[_Row], names: list[str]) -> Batch:
     return Batch(pa.record_batch(columns, names), np.array(numbers), as_texts(pa.array(texts, pa.large_binary())))
 
 
-def narrowed(
-    batches: Iterable[Batch], index: Index, columns: Columns, seen: list[Array]
-) -> Iterator[tuple[Batch, Array]]:
-    """Batches, in order, each with the places of its suspects. Their rows may have only an id and a source."""
+def narrowed(batches: Iterable[tuple[Batch, Array]], columns: Columns) -> Iterator[tuple[Batch, Array]]:
+    """Each batch has the places of its suspects. Those given back may have only an id and a source in their rows."""
     names = list(dict.fromkeys(columns.labels.values()))
     held: list[_Row] = []
     size = 0
-    for batch in batches:
-        places = suspects(batch.texts, index, seen)
+    for batch, places in batches:
         starts, ends = batch.texts.offsets[places], batch.texts.offsets[places + 1]
         added = int((ends - starts).sum())
         is_large = len(places) > _MOST_ROWS or added > _MOST_BYTES

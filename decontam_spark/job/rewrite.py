@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decontam_spark.engine.count import Boilerplate, Counts
-from decontam_spark.engine.decide import decide
+from decontam_spark.engine.decide import Decided, decide
 from decontam_spark.errors import DecontamError
 from decontam_spark.executors.contract import Keyed, packed, unpacked
 from decontam_spark.index.stored import Index
@@ -20,14 +20,15 @@ from decontam_spark.job import evidence
 from decontam_spark.job.cleaned import stage_cleaned
 from decontam_spark.job.preview import preview
 from decontam_spark.job.samples import sample_matches, thinned
-from decontam_spark.job.scans import stored_scan, with_ids
+from decontam_spark.job.scans import Scan, stored_scan, with_ids
 from decontam_spark.job.tally import TOP_SOURCES, Tally, most_common, tally_matches
 from decontam_spark.job.tasks import Job, Workers
 from decontam_spark.records import Span, fingerprint, merged
 from decontam_spark.sources.formats import MAIN_FORMATS, conformed
+from decontam_spark.sources.page_cache import PageCache
 from decontam_spark.sources.part import Part, Profile
 from decontam_spark.state.layout import FORMAT, Stored
-from decontam_spark.state.staging import OutputFile, is_staged, stage_bytes
+from decontam_spark.state.staging import OutputFile, as_staged, is_staged, stage_bytes
 from decontam_spark.storage.disk_map import DiskMap
 
 _SOURCE_BUCKETS = 64
@@ -40,6 +41,7 @@ class Receipt(Stored):
     totals: dict[str, int]
     files: dict[str, OutputFile]
     removed: dict[int, list[Span]] = {}  # noqa: RUF012  # characters, for the rows that the report may show
+    ahead: str = ""  # see Job
 
 
 class _Sources(NamedTuple):
@@ -82,14 +84,15 @@ def _stage_table(job: Job, name: str, digest: str, table: pa.Table) -> OutputFil
 
 
 def _write_data(
-    job: Job, index: Index, part: Part, profile: Profile, leaks: pa.Table, digest: str, shown: pa.Array
+    job: Job, index: Index, part: Part, profile: Profile, decided: Decided, digest: str, cache: PageCache | None = None
 ) -> Receipt:
-    file, attempt = stage_cleaned(job, index, part, profile, leaks, name := data_name(part), digest)
+    file, attempt = stage_cleaned(job, index, part, profile, decided.leaks, name := data_name(part), digest, cache)
     files, totals, cuts = {name: file}, attempt.totals, attempt.cuts
     totals["rows_out"] = files[name].rows
     removed: dict[int, list[Span]] = defaultdict(list)
     if cuts:
-        table = pa.concat_tables(cuts)
+        table, matches = pa.concat_tables(cuts), decided.matches
+        shown = matches["row"].filter(matches["quote"].is_valid()).unique()
         # With a mask, since an expression would wait for another thread.
         gone = table.filter(pc.and_(pc.is_in(table["row"], shown), pc.not_equal(table["fate"], "piece")))
         for row, start, end in zip(*gone.select(["row", "start", "end"]).to_pydict().values(), strict=True):
@@ -97,6 +100,9 @@ def _write_data(
         name = _evidence_name("cuts", part)
         files[name] = _stage_table(job, name, fingerprint(digest, "cuts"), table)
     receipt = Receipt(totals=totals, files=files, removed={row: merged(spans) for row, spans in removed.items()})
+    if cache:  # with their versions, so that the second pass need not read them again
+        staged = {name: as_staged(job.output, file) for name, file in files.items()}
+        receipt = receipt.model_copy(update={"files": staged, "ahead": job.ahead})
     job.output.storage.write(job.output.keyed("receipts", digest), receipt.to_bytes())
     return receipt
 
@@ -116,9 +122,18 @@ def _finished(job: Job, digest: str, published: Published) -> Receipt | None:
     for name, file in receipt.files.items():
         if in_place := _in_place(job, name, file.digest, published):
             receipt.files[name] = in_place
-        elif not is_staged(output, name, file):
+        elif is_staged(output, name, file):
+            receipt.files[name] = replace(file, version="")
+        else:
             return None
     return receipt
+
+
+def write_ahead(job: Job, index: Index, part: Part, scan: Scan, cache: PageCache) -> None:
+    """As if nothing were boilerplate. Where that proves wrong, the second pass looks for another digest."""
+    decided = decide(with_ids(scan.matches, part.shard, index), index, Boilerplate({}), job.deciding)
+    digest = _data_digest(job, index, part, scan.profile, decided.leaks)
+    _write_data(job, index, part, scan.profile, decided, digest, cache)
 
 
 def _rewrite_part(
@@ -132,7 +147,7 @@ def _rewrite_part(
     scan = scan.after(part.first_row)
     scan = scan._replace(matches=with_ids(scan.matches, part.shard, index))
     profile = conformed(scan.profile, job.shape)
-    matches, leaks, fitting = decide(scan.matches, index, by_max_docs[job.deciding.max_docs], job.deciding)
+    matches, leaks, fitting = decided = decide(scan.matches, index, by_max_docs[job.deciding.max_docs], job.deciding)
     tally = tally_matches(matches, index)
     tally.fitting, tally.source_documents, removed = fitting, Counter(profile.sources), dict[int, list[Span]]()
     tally.totals.update(
@@ -156,10 +171,9 @@ def _rewrite_part(
     if job.writes_data:
         digest = _data_digest(job, index, part, profile, leaks)
         earlier = _finished(job, digest, published)
-        shown = matches["row"].filter(matches["quote"].is_valid()).unique()
-        receipt = earlier or _write_data(job, index, part, profile, leaks, digest, shown)
+        receipt = earlier or _write_data(job, index, part, profile, decided, digest)
         removed = receipt.removed
-        tally.totals.update(receipt.totals, parts_written=int(earlier is None))
+        tally.totals.update(receipt.totals, parts_written=int(earlier is None or earlier.ahead == job.ahead != ""))
         tally.files.update(receipt.files)
     tally.samples = sample_matches(part.shard, matches, index, removed)
     return tally

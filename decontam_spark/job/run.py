@@ -1,6 +1,7 @@
 """The main job: scan, count, decide, rewrite, publish."""
 
 import time
+import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import pyarrow as pa
 from decontam_spark.config import Settings
 from decontam_spark.errors import InputError
 from decontam_spark.executors.contract import Start
+from decontam_spark.index.stored import Index
 from decontam_spark.job import evidence
 from decontam_spark.job.batches import ALSO_IN, MOST_REPEATED_BYTES, TOO_LARGE_TO_REPEAT, warn_of_unscanned
 from decontam_spark.job.decisions import read_decisions
@@ -83,6 +85,13 @@ def _checked_job(plan: Plan, survey: Survey, old: Manifest, warn: Warn) -> Job:
     return replace(job, shape=shape if typed else None)
 
 
+def _writing_ahead(plan: Plan, old: Manifest, index: Index) -> Job:
+    """Only where every part is to be written from its pages, and a judge leaves the counts little to decide."""
+    job, is_new = plan.job, not old.files or plan.settings.overwrite
+    by_pages = job.cutting.action != "tag" and not job.columns.whole_rows
+    return replace(job, ahead=uuid.uuid4().hex) if job.writes_data and is_new and by_pages and index.judges else job
+
+
 def _stages(
     plan: Plan, old: Manifest, start: Start, began: float, progress: Progress
 ) -> tuple[Report, dict[str, pa.Table], Manifest]:
@@ -94,6 +103,7 @@ def _stages(
         with start(sum(part.size for part in plan.parts), progress.advance) as executor:
             warn_of_gaps(index := building.result(), settings, warn)
             workers = Workers(executor, index, settings.partitions, progress)
+            plan = replace(plan, job=_writing_ahead(plan, old, index))
             scanning, added = with_earlier_scans(plan.job, plan.parts, old, workers)
             survey, counts = scan_pass(scanning, plan.parts, workers)
             job = _checked_job(plan, survey, old, warn)

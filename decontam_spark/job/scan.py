@@ -10,13 +10,16 @@ from typing import NamedTuple
 import mmh3
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from decontam_spark.engine.count import Counts, above, count_documents, counts_of, distinct
+from decontam_spark.engine.suspects import suspects
 from decontam_spark.errors import InputError
 from decontam_spark.executors.contract import Keyed
 from decontam_spark.index.stored import Index
 from decontam_spark.job.batches import scan_batch
 from decontam_spark.job.narrowing import narrowed
+from decontam_spark.job.rewrite import write_ahead
 from decontam_spark.job.samples import Quoter
 from decontam_spark.job.scans import (
     STORED,
@@ -35,12 +38,14 @@ from decontam_spark.sources.columns import folder_value
 from decontam_spark.sources.formats import read_first
 from decontam_spark.sources.jsonl import labels_in, lines_before
 from decontam_spark.sources.labels import count_sources, host_of
+from decontam_spark.sources.page_cache import PageCache
 from decontam_spark.sources.part import Batch, Part, Profile
 from decontam_spark.sources.schemas import Schemas
 from decontam_spark.specs import Columns
 from decontam_spark.state.manifest import Manifest
 
 _NO_MATCHES = STORED.empty_table()
+_WORTH_WRITING = 1 / 8  # of a part's size, in pages at hand. With less, too little is saved to risk writing it twice
 
 
 @dataclass
@@ -120,20 +125,26 @@ def labelled(found: pa.Table, batch: Batch, part: Part, columns: Columns, quoter
     return pa.table([*found.columns, *added], schema=STORED)
 
 
-def _scan_part(job: Job, index: Index, part: Part, layout: Layout) -> Scan:
+def _scan_part(job: Job, index: Index, part: Part, layout: Layout, cache: PageCache | None) -> Scan:
     profile, quoter, tables, seen = Profile(), Quoter(index.header.has_text), [_NO_MATCHES], [np.arange(0)]
     sources = Counter[str]()
 
-    def batches() -> Iterator[Batch]:
-        for batch in read_first(job.output.storage, part, job.columns, profile):
+    def sifted() -> Iterator[tuple[Batch, Array]]:
+        for batch in read_first(job.output.storage, part, job.columns, profile, cache):
             _require_within_budget(job, profile, part)
             if job.columns.source:
                 sources.update(count_sources(batch, part, job.columns.source))
-            yield batch
+            places = suspects(batch.texts, index, seen)
+            if cache:
+                cache.want_only(batch.numbers[places], batch.numbers)
+            yield batch, places
 
-    for batch, among in narrowed(batches(), index, job.columns, seen):
+    for batch, among in narrowed(sifted(), job.columns):
         if len(found := scan_batch(batch, index, seen, among)):
             tables.append(labelled(found, batch, part, job.columns, quoter))
+        if cache:
+            to_cut = pc.is_in(found["kind"], pa.array(job.deciding.cut, pa.string()))
+            cache.want_only(found["row"].filter(to_cut).to_numpy(), batch.numbers)
     profile.sources = dict(sources)
     return Scan(profile, pa.concat_tables(tables), distinct(np.concatenate(seen)), layout)
 
@@ -141,15 +152,17 @@ def _scan_part(job: Job, index: Index, part: Part, layout: Layout) -> Scan:
 def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:
     layout = layout_of(index)
     for part in parts:
-        totals = Counter[str]()
+        totals, cache = Counter[str](), PageCache() if job.ahead and part.ending == "parquet" else None
         if (scan := stored_scan(job.output, job.scan_key(part))) is None:
             earlier = [stored_scan(job.output, replace(job, index_id=each).scan_key(part)) for each in job.earlier]
             if (scan := joined_scan([each for each in earlier if each], layout)) is None:
-                scan, totals["parts_scanned"] = _scan_part(job, index, part, layout), 1
+                scan, totals["parts_scanned"] = _scan_part(job, index, part, layout, cache), 1
             store_scan(job.output, job.scan_key(part), scan)
         profile, totals["unreadable"] = scan.profile, len(scan.profile.unreadable)
         totals["titles"] = profile.has_title
         _require_within_budget(job, profile, part)
+        if cache and cache.size > _WORTH_WRITING * part.size:
+            write_ahead(job, index, part, scan, cache)
         yield from ((key, _Counted(counts, min(job.all_max_docs))) for key, counts in count_documents(scan.matches))
         lines = Counter({part.name: profile.lines} if part.span and profile.lines else {})
         rows = Counter({part.file.uri: profile.rows})
@@ -185,5 +198,5 @@ def with_earlier_scans(job: Job, parts: Sequence[Part], old: Manifest, workers: 
     added = list(compress(workers.index.benchmarks(), is_new))
     index = build_index(added, index_header(added, workers.index.matching, header.preset), workers.progress)
     adding = replace(workers, index=replace(index, resources=workers.index.resources))
-    survey = scan_pass(replace(job, index_id=index.header.id), known, adding)[0]
+    survey = scan_pass(replace(job, index_id=index.header.id, ahead=""), known, adding)[0]
     return replace(job, earlier=(old.index, index.header.id)), survey.totals["parts_scanned"]

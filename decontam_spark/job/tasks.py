@@ -30,6 +30,7 @@ class Job:
     previews: Sequence[tuple[Deciding, Cutting]] = ()  # choices whose effect is estimated, instead of writing data
     generation: int = 0  # see Manifest
     earlier: tuple[str, ...] = ()  # indexes whose scans may have all that this one would find
+    ahead: str = ""  # a name for this run, if its scan may write parts before the counts are known
     shape: dict[str, Any] | None = None  # that shards without a schema are brought to, once all are scanned
 
     @property

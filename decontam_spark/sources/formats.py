@@ -12,6 +12,7 @@ from decontam_spark.records import FileInfo, Span
 from decontam_spark.sources import delimited, ipc, json_array, jsonl, parquet, shapes, views
 from decontam_spark.sources.columns import type_name
 from decontam_spark.sources.other_text import Weights, weigh_fields, wordy_fields
+from decontam_spark.sources.page_cache import PageCache
 from decontam_spark.sources.part import Batch, Part, Profile
 from decontam_spark.specs import Columns
 from decontam_spark.storage import Storage
@@ -70,8 +71,10 @@ def types_of(schema: pa.Schema) -> dict[str, str]:
     return {field.name: type_name(field.type) for field in schema}
 
 
-def read_first(storage: Storage, part: Part, columns: Columns, profile: Profile) -> Iterator[Batch]:
-    """The part's text. `profile` is filled in on the way."""
+def read_first(
+    storage: Storage, part: Part, columns: Columns, profile: Profile, cache: PageCache | None = None
+) -> Iterator[Batch]:
+    """The part's text. `profile` is filled in on the way, and for Parquet, `cache`."""
     reader = format_of(part)
     weights: Weights = Counter()
     if reader.DECLARES_SCHEMA:
@@ -79,7 +82,9 @@ def read_first(storage: Storage, part: Part, columns: Columns, profile: Profile)
         profile.types, profile.has_title = types_of(schema), bool((schema.metadata or {}).get(delimited.TITLE))
     else:
         profile.shape = {}
-    for batch in reader.read(storage, part, columns):
+    for batch in (
+        parquet.read(storage, part, columns, cache=cache) if reader is parquet else reader.read(storage, part, columns)
+    ):
         profile.unreadable += batch.unreadable
         profile.rows += len(batch.numbers) + len(batch.unreadable)
         profile.lines += batch.line_count

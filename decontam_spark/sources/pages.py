@@ -7,7 +7,7 @@ usual layouts are read here. Anything else, damage included, is `Unusual`, and i
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
 from typing import NamedTuple
 
@@ -145,8 +145,14 @@ def _decompressed(stored: Array, size: int, codec: str) -> Array:
     return np.frombuffer(pa.decompress(stored, size, codec), np.uint8) if CODECS[codec] and size else stored[:size]
 
 
+def _dictionary(stored: Array, size: int, codec: str, count: int) -> Values:
+    return _plain(_decompressed(stored, size, codec), count)
+
+
 @_malformed_is_unusual()
-def _values(header: Struct, stored: Array, codec: str, optional: bool, dictionary: Values | None) -> Values:
+def _values(
+    header: Struct, stored: Array, codec: str, optional: bool, dictionary: Callable[[], Values] | None
+) -> Values:
     kind, size = number_of(header, KIND), number_of(header, SIZE)
     details = header[DETAILS[kind]][1]
     if kind == _DATA_V2:
@@ -164,7 +170,7 @@ def _values(header: Struct, stored: Array, codec: str, optional: bool, dictionar
     spans = np.full((count, 2), -1)
     if dictionary:
         places = _numbers(data[1:], int(data[0]), len(present)) if len(present) else present
-        data, spans[present] = dictionary.data, dictionary.spans[places]
+        data, spans[present] = dictionary().data, dictionary().spans[places]
     else:
         spans[present] = _plain(data, len(present)).spans
     return Values(data, spans)
@@ -179,7 +185,7 @@ def _chunk_pages(stream: pa.NativeFile, left: int, codec: str, optional: bool) -
         _require(0 <= count <= _MOST_VALUES and number <= _FEW_PAGES + total // _LEAST_PAGE_BYTES)
         if kind == _DICTIONARY:
             _require(not number and encoding in (PLAIN, _PLAIN_DICTIONARY))
-            dictionary = _plain(_decompressed(stored, size, codec), count)
+            dictionary = cache(partial(_dictionary, stored, size, codec, count))
             continue
         _require(encoding == PLAIN or (dictionary and encoding in (_PLAIN_DICTIONARY, _RLE_DICTIONARY)))
         _require(count <= left and (kind == _DATA_V2 or not optional or number_of(details, LEVEL_ENCODING) == RLE))
