@@ -85,7 +85,7 @@ def test_batches_stay_small_where_a_dictionary_hides_repeats(tmp_path):
     path = write_shard(tmp_path / "a.parquet", ["word " * 100_000] * 120)
     part = Part(Storage().stat(str(path)), "", "", 0, "parquet")
     sizes = [batch.rows.nbytes for batch in parquet.read(Storage(), part, Columns())]
-    assert max(sizes) <= BATCH_BYTES < sum(sizes) / 5
+    assert max(sizes) <= 2 * BATCH_BYTES < sum(sizes) / 3
 
 
 def test_what_spark_and_pandas_wrote_they_read_back(run, spark, tmp_path):

@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import decontam_spark
+from decontam_spark.job import rewrite, scan
 from decontam_spark.job import run as stages
-from decontam_spark.job import scan
 from decontam_spark.sources import page_cache, pages
-from tests.samples import FERRY, KILN, evidence, filler, outcome, page, write_benchmark
+from tests.samples import FERRY, KILN, filler, outcome, page, write_benchmark
 
 
 def write_pages(tmp_path, middles):
@@ -47,18 +47,18 @@ def test_pages_without_a_leak_make_room_for_those_of_later_batches(run, tmp_path
     assert decompressed.call_count == 8
 
 
-def test_a_part_is_written_again_where_the_counts_spare_what_was_cut(run, tmp_path):
+@pytest.mark.parametrize(("cut", "uncounted", "counted", "writes"), [("variant", 21, 1, 1), ("phrase", 1, 21, 2)])
+def test_the_counts_still_decide_and_seldom_waste_a_write(run, tmp_path, cut, uncounted, counted, writes):
     opening = f"{FERRY.partition('. ')[0]}, and it carries 12 prams and 3 barrows with them."
     quiz = write_benchmark(
         tmp_path / "long.jsonl", f"{opening} The tide turns at 11. How many wheels reach the shore?", KILN
     )
     write_pages(tmp_path, {**dict.fromkeys(range(20), opening), 30: KILN})
-    more = {"benchmark": quiz, "cut": "copy,variant"}
-    assert run(output=tmp_path / "uncounted", max_docs=100, **more).report.documents.cut == 21
-    with patch.object(scan, "write_ahead", wraps=scan.write_ahead) as ahead:
+    more = {"benchmark": quiz, "cut": f"copy,{cut}"}
+    assert run(output=tmp_path / "uncounted", max_docs=100, **more).report.documents.cut == uncounted
+    with patch.object(rewrite, "stage_cleaned", wraps=rewrite.stage_cleaned) as staged:
         report = run(**more).report
-    assert (ahead.call_count, report.documents.cut, report.work.parts_written) == (1, 1, 1)
-    assert {each["row"] for each in evidence(tmp_path / "out", "cuts")} == {30}
+    assert (staged.call_count, report.documents.cut, report.work.parts_written) == (writes, counted, 1)
     written = (tmp_path / "out/data/a.parquet").read_bytes()
     assert (outcome(tmp_path / "out"), written) == in_two_passes(run, tmp_path, **more)
     assert not list(tmp_path.glob("out/_run/staging/*")) and len(list(tmp_path.glob("out/_run/receipts/*"))) == 1

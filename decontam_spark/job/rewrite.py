@@ -130,10 +130,11 @@ def _finished(job: Job, digest: str, published: Published) -> Receipt | None:
 
 
 def write_ahead(job: Job, index: Index, part: Part, scan: Scan, cache: PageCache) -> None:
-    """As if nothing were boilerplate. Where that proves wrong, the second pass looks for another digest."""
+    """Unless the counts could yet spare a leak. Should they change one anyway, the second pass seeks another digest."""
     decided = decide(with_ids(scan.matches, part.shard, index), index, Boilerplate({}), job.deciding)
-    digest = _data_digest(job, index, part, scan.profile, decided.leaks)
-    _write_data(job, index, part, scan.profile, decided, digest, cache)
+    if all(decided.matches["whole"].filter(pc.equal(decided.matches["decision"], "leak")).to_pylist()):
+        digest = _data_digest(job, index, part, scan.profile, decided.leaks)
+        _write_data(job, index, part, scan.profile, decided, digest, cache)
 
 
 def _rewrite_part(
