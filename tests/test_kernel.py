@@ -187,6 +187,12 @@ def test_an_ngram_is_found_at_every_place_of_a_long_document(n):
     assert find_grams(dense, table)[:, 0].tolist() == list(range(0, 999 * (n + 1), n + 1))
 
 
+def test_repeats_that_pass_the_filter_hide_no_hit_among_or_after_them():
+    table = build_table(tokenise(as_texts(["la " * 12 + "end"]), Folding()), 13)
+    tokens = tokenise(as_texts(["la " * 500 + "end " + "la " * 301 + "end " + "la " * 200]), Folding())
+    assert find_grams(tokens, table)[:, 0].tolist() == [488, 790]
+
+
 def test_a_filter_that_passes_everything_changes_no_hit():
     table = build_table(tokenise(as_texts(["one two three four"]), Folding()), 3)
     full = table._replace(bloom=np.full_like(table.bloom, 2**64 - 1))

@@ -9,18 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from decontam_spark.index.grams import distinct
 from decontam_spark.index.stored import Index
 from decontam_spark.records import Array
 
 _BUCKET_BITS = 16  # n-gram ids are shuffled in ranges, so that a task sends few, large records
 Bucket: TypeAlias = tuple[str, int]  # a matcher, and a range of ids
 Counts: TypeAlias = Mapping[str, Mapping[int, int]]  # documents, by matcher and n-gram id
-
-
-def distinct(numbers: Array) -> Array:
-    """As `np.unique`, for numbers that are not negative, but several times faster."""
-    numbers = np.sort(numbers)
-    return numbers[np.diff(numbers, prepend=-1) != 0]
 
 
 def count_documents(matches: pa.Table) -> Iterator[tuple[Bucket, Counter[int]]]:

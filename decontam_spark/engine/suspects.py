@@ -11,12 +11,15 @@ from decontam_spark.records import Array
 from decontam_spark.text.signs import documents_at, excerpts, sign
 from decontam_spark.text.tokens import Texts
 
+_SHORT_TOKENS = 1000
 _TIMES = 2  # signs take far less memory than hashes, so a chunk can be larger
 
 
 def _in_chunk(texts: Texts, index: Index, seen: list[Array] | None) -> Array:
     signed = sign(texts, index.folding)
-    if (spans := sift(index.group("sieve", Sieve), signed.signs)) is None:
+    spans = sift(index.group("sieve", Sieve), signed.signs)
+    # Where most rows are short and have a stretch to look at, looking would only be done twice.
+    if spans is None or len(spans) > max(0.75 * len(texts), len(signed.signs) / _SHORT_TOKENS):
         return np.arange(len(texts))
     if not len(spans):
         return np.arange(0)

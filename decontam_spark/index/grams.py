@@ -71,6 +71,12 @@ def build_grams(material: Material, matching: Matching) -> tuple[GramTable, Gram
     return table, Grams(ids, size, grade, copies)
 
 
+def distinct(numbers: Array) -> Array:
+    """As `np.unique`, for numbers that are not negative, but several times faster."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) != 0]
+
+
 def count_in_spans(marked: Array, spans: Array) -> Array:
     """How many marked positions each (first, end) holds."""
     before = np.concatenate([[0], np.cumsum(marked, dtype=np.int32)])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decontam_spark.index.entries import Material
-from decontam_spark.index.grams import count_in_spans, in_spans
+from decontam_spark.index.grams import count_in_spans, distinct, in_spans
 from decontam_spark.index.stored import Index, named
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import WORD
@@ -104,7 +104,7 @@ def note_seen(tokens: Tokens, index: Index, seen: list[Array] | None) -> None:
     seen.append(_seen_in(tokens, index))
     # Repeats go only once the list has doubled, or a long part would sort the same keys again for each batch.
     if sum(map(len, seen)) > 2 * len(seen[0]) + 4096:
-        seen[:] = [np.unique(np.concatenate(seen))]
+        seen[:] = [distinct(np.concatenate(seen))]
 
 
 def measure(seen: Array, index: Index) -> Measures:

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from decontam_spark.config import Settings
-from decontam_spark.engine.count import Boilerplate, Counts, distinct
+from decontam_spark.engine.count import Boilerplate, Counts
 from decontam_spark.engine.decide import decide
 from decontam_spark.errors import InputError
+from decontam_spark.index.grams import distinct
 from decontam_spark.index.stored import Index, write_index
 from decontam_spark.job import evidence
 from decontam_spark.job.batches import edit_batch, scan_batch

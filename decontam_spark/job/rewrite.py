@@ -131,7 +131,8 @@ def _finished(job: Job, digest: str, published: Published) -> Receipt | None:
 
 def write_ahead(job: Job, index: Index, part: Part, scan: Scan, cache: PageCache) -> None:
     """Unless the counts could yet spare a leak. Should they change one anyway, the second pass seeks another digest."""
-    decided = decide(with_ids(scan.matches, part.shard, index), index, Boilerplate({}), job.deciding)
+    matches = with_ids(scan.matches, part.shard, index) if job.deciding.rules else scan.matches
+    decided = decide(matches, index, Boilerplate({}), job.deciding)
     if all(decided.matches["whole"].filter(pc.equal(decided.matches["decision"], "leak")).to_pylist()):
         digest = _data_digest(job, index, part, scan.profile, decided.leaks)
         _write_data(job, index, part, scan.profile, decided, digest, cache)

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decontam_spark.engine.count import Counts, above, count_documents, counts_of, distinct
+from decontam_spark.engine.count import Counts, above, count_documents, counts_of
 from decontam_spark.engine.suspects import suspects
 from decontam_spark.errors import InputError
 from decontam_spark.executors.contract import Keyed
+from decontam_spark.index.grams import distinct
 from decontam_spark.index.stored import Index
 from decontam_spark.job.batches import scan_batch
 from decontam_spark.job.narrowing import narrowed

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
-from decontam_spark.engine.count import distinct
 from decontam_spark.engine.find import MATCHES
+from decontam_spark.index.grams import distinct
 from decontam_spark.index.stored import Index
 from decontam_spark.records import Array, fingerprint
 from decontam_spark.sources.part import Profile

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from decontam_spark.records import Array
-from decontam_spark.sinks.edited import Edits
+from decontam_spark.sinks.edited import Edits, Piece
 from decontam_spark.sinks.row_groups import Chunk, Substitute, scratch_file
 from decontam_spark.sinks.writers import ROW_GROUP_BYTES, ParquetWriter, Writer
 from decontam_spark.sources import pages, parquet
@@ -158,7 +158,7 @@ def _write_others(window: _Window, batches: Iterable[Batch], edit: Callable[[Bat
         for batch in batches:
             edits = edit(batch)
             pieces |= {int(batch.numbers[at]): [each.text.encode() for each in some] for at, some in edits.items()}
-            writer.write(batch, {at: [each._replace(text="") for each in some] for at, some in edits.items()})
+            writer.write(batch, {at: [Piece(each.id, "") for each in some] for at, some in edits.items()})
             if batch.numbers[-1] + 1 == window.end:
                 break
     return pieces

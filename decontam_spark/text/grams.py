@@ -20,6 +20,7 @@ from decontam_spark.text.tokens import Tokens
 _ONE, _SIX, _PLACE = np.uint64(1), np.uint64(6), np.uint64(63)
 # Runs of this many words are rare enough in ordinary text to be worth probing for.
 _PROBE_WORDS = 8
+_LIGHTEST = int(WEIGHTS[WEIGHTS > 0].min())
 _LONG_RUN, MOST_HITS = 1 << 12, 10_000_000
 _NO_REPEATS = np.frombuffer(b"", np.uint8)
 _TILE = 256  # probes whose filter words are all asked for before the first is used, so that trips to memory overlap
@@ -152,6 +153,7 @@ def _search(
     words, width, stride, shift = table.shape[0], table.shape[1], table.shape[2], np.uint64(table.shape[3])
     bloom, last, count = table.bloom, len(kinds) - width, 0
     sifted, passing, previous, unbroken = 0, scratch[2][:0], -1, 0
+    extent, fruitless = stride + words * WORD // _LIGHTEST + 1, np.uint64(0)  # all that one probe can lead to
     while True:
         while not len(passing):
             if sifted >= last:
@@ -159,6 +161,11 @@ def _search(
             size = _sift(prefix, table, sifted, min(_TILE, (last - sifted - 1) // stride + 1), scratch)
             sifted, passing = sifted + _TILE * stride, scratch[2][:size]
         probe, passing = passing[0], passing[1:]
+        # Text that repeats one word can pass the filter by chance, and then does so at every probe.
+        origin, before = probe - stride + 1, previous
+        around = run_hash(prefix, origin, extent) if 0 <= origin <= len(kinds) - extent else np.uint64(0)
+        if around and around == fruitless:
+            continue
         # Every probe inside a true n-gram is in the filter, so the first that is not bounds the search.
         first = probe
         while first > max(0, probe - stride + 1) and _may_hold(bloom, shift, run_hash(prefix, first - 1, width)):
@@ -180,6 +187,8 @@ def _search(
                 return count + 1
             hits[count, 0], hits[count, 1], hits[count, 2] = start, start + length, slot
             count += 1
+        if previous == before:
+            fruitless = around
 
 
 def gram_lengths(tokens: Tokens, words: int) -> Array:

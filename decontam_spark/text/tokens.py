@@ -153,11 +153,17 @@ class Places(NamedTuple):
     document_characters: Array
 
 
+@kernel
+def _add_up(kinds: Array, lengths: Array) -> None:
+    lengths[0] = total = 0
+    for at in range(len(kinds)):
+        lengths[at + 1] = total = total + WEIGHTS[kinds[at]]
+
+
 def running_weights(kinds: Array) -> Array:
     """The weight of the first i tokens, for every i (see alphabet.WORD)."""
-    lengths = np.zeros(len(kinds) + 1, np.int64)
-    lengths[1:] = WEIGHTS[kinds]
-    return np.cumsum(lengths, out=lengths)
+    _add_up(kinds, lengths := np.empty(len(kinds) + 1, np.int64))
+    return lengths
 
 
 @kernel

@@ -42,7 +42,7 @@ def milliseconds() -> float:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "b.jsonl").write_text("".join(json.dumps({"question": item}) + "\n" for item in items))
-        # The clean file has one leak, so that both are encoded again.
+        # The clean file has one leak, so that neither is simply copied.
         endings = {
             "leaking": items * (DOCUMENTS // len(items)),
             "clean": [items[0], *map(words, [20] * (DOCUMENTS - 1))],

@@ -25,6 +25,7 @@ def settle() -> None:
     """After its first task. PySpark collects garbage after every task, and would go through all of Numba's objects."""
     gc.collect()
     gc.freeze()
+    gc.set_threshold(100_000)  # a task makes several small records for each match, and few cycles
 
 
 def received(index_name: str, fields: Mapping[str, Any]) -> Index:
