@@ -1,7 +1,7 @@
 """The one way from rows to cleaned rows. Files, frames, tables, strings, previews and `verify` all take it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -15,7 +15,6 @@ from decontam_spark.clean.edit import pieces_of, tags_at_offsets, tags_of
 from decontam_spark.clean.fates import Fate, cutting_for, cutting_in_round, estimated_fates, fates_of, uncut
 from decontam_spark.clean.leaking import LeakingRows, leaking_rows
 from decontam_spark.clean.match_ids import digests_of, with_ids
-from decontam_spark.clean.narrowing import narrowed
 from decontam_spark.clean.overrule import Rulebook
 from decontam_spark.clean.pieces import (
     Pieces,
@@ -30,7 +29,6 @@ from decontam_spark.clean.results import DROPPED_FOR, LABELLED, NO_MATCHES, Deci
 from decontam_spark.detect.find import find
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.nearest import Nearest, nearest
-from decontam_spark.detect.prefilter.suspects import suspects
 from decontam_spark.records import Array
 from decontam_spark.rows.batch import Batch
 from decontam_spark.rows.code import forms_in
@@ -74,29 +72,11 @@ class Cleaner:
 
         `source` is that of the rows that have none of their own.
         """
-        return self._scan(batch, suspects(batch.texts, self.index, seen), seen, source)
-
-    def scan_all(
-        self, batches: Iterable[Batch], seen: list[Array], source: str | None
-    ) -> Iterator[tuple[Batch, pa.Table]]:
-        """Scan many batches at less cost, and give each table of matches with a batch that holds its rows' text."""
-
-        def of_interest(batch: Batch) -> tuple[Batch, Array]:
-            places, blocked = suspects(batch.texts, self.index, seen), self._blocked(batch, source)
-            return batch, np.union1d(places, list(blocked)) if blocked else places
-
-        for batch, places in narrowed(map(of_interest, batches), self.policy.columns):
-            yield batch, self._scan(batch, places, seen, source)
-
-    def _blocked(self, batch: Batch, source: str | None) -> dict[int, str]:
-        if not self.policy.blocked:
-            return {}
-        return blocked_places(all_sources(batch, self.policy.columns, source), self.policy.blocked)
-
-    def _scan(self, batch: Batch, among: Array, seen: list[Array] | None, source: str | None) -> pa.Table:
         columns = self.policy.columns
-        matches = find(batch.texts, among, self.index, seen, partial(paths_and_sources, batch, columns.source))
-        matches = with_blocked(matches, batch, self._blocked(batch, source))
+        matches = find(batch.texts, self.index, seen, partial(paths_and_sources, batch, columns.source))
+        if self.policy.blocked:
+            blocked = blocked_places(all_sources(batch, columns, source), self.policy.blocked)
+            matches = with_blocked(matches, batch, blocked)
         if not len(matches):
             return NO_MATCHES
         places = matches["row"].to_numpy()
@@ -162,7 +142,7 @@ class Cleaner:
         return fates, pa.concat_tables(found).sort_by("row") if len(found) > 1 else NO_MATCHES
 
     def _scan_pieces(self, pieces: Pieces, batch: Batch, decided: Decided) -> pa.Table:
-        matches = find(pieces.texts, suspects(pieces.texts, self.index, None), self.index)
+        matches = find(pieces.texts, self.index)
         return as_matches_of_rows(matches, pieces, batch, decided.matches) if len(matches) else NO_MATCHES
 
     def estimate(self, decided: Decided) -> Counter[str]:
@@ -188,7 +168,7 @@ class Cleaner:
 
     def matching_texts(self, strings: Sequence[str]) -> list[int]:
         """Give the places of the strings that have any match at all, be it a leak or not."""
-        return find(as_texts(strings), np.arange(len(strings)), self.index)["row"].to_pylist()
+        return find(as_texts(strings), self.index)["row"].to_pylist()
 
     def nearest(self, text: str) -> Nearest | None:
         """Find the item that comes closest to a text in which nothing matches."""

@@ -15,8 +15,7 @@ from decontam_spark.detect.index.item_tokens import build_item_tokens
 from decontam_spark.detect.index.measures import build_measures
 from decontam_spark.detect.index.stored import FORMAT, ITEMS, Header, Index, as_if_mapped, items_as_array, named
 from decontam_spark.detect.judge import model
-from decontam_spark.detect.prefilter.filters import build_prefilter
-from decontam_spark.detect.texts.table import batches_of, build_texts, sources_of
+from decontam_spark.detect.texts.table import build_texts, sources_of
 from decontam_spark.records import Array, Benchmark, Item, Progress, fingerprint
 from decontam_spark.settings.specs import MatcherName, Matching
 from decontam_spark.text.alphabet import NORMALISATION, UNICODE
@@ -88,9 +87,7 @@ def _tables(
     sources = sources_of(material.items, material.sections) if matching.whole_items else []
     arrays |= build_texts(sources, material.segments.item, folding)
     items = [*material.items, *canaries]
-    if header.has_text:  # signs, too, would give some of it away
-        arrays |= build_prefilter(material, canaries, (each.parts for each in batches_of(sources)), arrays, matching)
-    else:
+    if not header.has_text:
         items = [Item(item.benchmark, item.id, item.row, "", encrypted=item.encrypted) for item in items]
     if matching.measures or matching.judge:
         material = replace(material, sections=(), texts=())  # these tables are the largest, and need the room

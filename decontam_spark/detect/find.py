@@ -114,12 +114,12 @@ def _canaries(tokens: Tokenised, index: Index) -> Iterator[Match]:
         yield Match(first, end, item, [], "ngram", 1.0, True, (), "canary", 1.0, "The canary string.", None)
 
 
-def _table(tokens: Tokenised, found: Sequence[Match], rows: Array) -> pa.Table:
+def _table(tokens: Tokenised, found: Sequence[Match], first_row: int) -> pa.Table:
     firsts, ends, *findings = map(list, zip(*sorted(found, key=lambda each: each[:3]), strict=True))
     spans = np.stack([firsts, ends], axis=1)
     documents, places = tokens.document_at(spans[:, 0]), locate(tokens, spans)
     columns = [
-        rows[documents],
+        first_row + documents,
         *(spans - tokens.starts[documents, None]).T,
         *places.characters.T,
         *places.bytes.T,
@@ -132,26 +132,24 @@ def _table(tokens: Tokenised, found: Sequence[Match], rows: Array) -> pa.Table:
     return pa.table(columns, schema=MATCHES)
 
 
-def _in_chunk(paths: Paths | None, rows: Array) -> Paths | None:
-    return (lambda numbers: paths(rows[numbers].tolist())) if paths else None
+def _in_chunk(paths: Paths | None, first_row: int) -> Paths | None:
+    return (lambda numbers: paths([first_row + number for number in numbers])) if paths else None
 
 
-def find(
-    texts: Texts, among: Array, index: Index, seen: list[Array] | None = None, paths: Paths | None = None
-) -> pa.Table:
-    """Find the matches in the documents whose ascending numbers are `among`. A match's `row` is such a number.
+def find(texts: Texts, index: Index, seen: list[Array] | None = None, paths: Paths | None = None) -> pa.Table:
+    """Find the matches in some documents. A match's `row` is its document's number.
 
     `seen` gets the n-grams that the published measures count. `paths` tells where documents are filed.
     """
     tables = [_NO_MATCHES]
-    for first, some in texts.take(among).chunks() if len(among) else ():
+    for first, some in texts.chunks():
         note_seen(tokens := tokenise(some, index.folding), index, seen)
         proposed = propose(tokens, index)
         judged = list(_judged(tokens, proposed, index))
         if index.item_tokens:
             judged = best_accounts(judged, tokens, index)
         judged = with_texts(judged, list(find_texts(tokens, index)))
-        solutions = find_code(tokens, index, [each for _, each in proposed], judged, _in_chunk(paths, among[first:]))
+        solutions = find_code(tokens, index, [each for _, each in proposed], judged, _in_chunk(paths, first))
         if found := [*judged, *solutions, *_canaries(tokens, index)]:
-            tables.append(_table(tokens, found, among[first:]))
+            tables.append(_table(tokens, found, first))
     return pa.concat_tables(tables)

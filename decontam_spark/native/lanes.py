@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, lower_cast, models, register_model, type_callable
 
 from decontam_spark.native.compiler import inlined
-from decontam_spark.native.operations import I8, I32, I64, load_bytes, operation, pointer, spread
+from decontam_spark.native.operations import I8, I32, I64, operation, pointer, spread
 
 WIDTH = 8
 _VECTOR = ir.VectorType(I64, WIDTH)
@@ -70,13 +70,6 @@ def _picked(builder: Any, array: Any, places: Any, at: Any, lane: int, kind: Any
 def _shuffled(builder: Any, left: Any, right: Any, order: Iterable[int]) -> Any:
     places = list(order)
     return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(I32, len(places)), places))
-
-
-@operation(LANES, None, types.int64)
-def spaced_lanes(builder: Any, array: Any, at: Any) -> Any:
-    """Eight bytes from `array[at]` on, and from every third byte after it."""
-    block, order = load_bytes(builder, array, at, 32), (3 * lane + byte for lane in range(WIDTH) for byte in range(8))
-    return builder.bitcast(_shuffled(builder, block, block, order), _VECTOR)
 
 
 @operation(LANES, None, None, types.int64)

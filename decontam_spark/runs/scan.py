@@ -1,7 +1,7 @@
 """The first pass: find each part's matches and store them, and add up what the whole corpus holds."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
@@ -24,7 +24,6 @@ from decontam_spark.formats.part import Part, Profile
 from decontam_spark.formats.registry import format_of
 from decontam_spark.output.manifest import Manifest
 from decontam_spark.records import Array
-from decontam_spark.rows.batch import Batch
 from decontam_spark.rows.columns import folder_value
 from decontam_spark.rows.labels import all_sources, count_repositories, count_sources
 from decontam_spark.runs.scans import Layout, Scan, joined_scan, layout_of, store_scan, stored_scan
@@ -111,18 +110,16 @@ def _scan_part(job: Job, cleaner: Cleaner, part: Part, layout: Layout) -> Scan:
     quoter, seen = Quoter(cleaner.index, part.shard, part.span), [np.arange(0)]
     folder_source = folder_value(part.file.uri, column) if column else None
 
-    def batches() -> Iterator[Batch]:
-        for batch in read_first(job.output.storage, part, job.columns, profile):
-            _require_within_budget(job, profile, part)
-            own = all_sources(batch, job.columns, folder_source)
-            sources.update(count_sources(own))
-            repositories.update(count_repositories(own))
-            yield batch
-
-    scanned = cleaner.scan_all(batches(), seen, folder_source)
-    tables = [quoter.with_quotes(matches, batch) for batch, matches in scanned if len(matches)]
+    tables = [_NO_MATCHES]
+    for batch in read_first(job.output.storage, part, job.columns, profile):
+        _require_within_budget(job, profile, part)
+        own = all_sources(batch, job.columns, folder_source)
+        sources.update(count_sources(own))
+        repositories.update(count_repositories(own))
+        if len(matches := cleaner.scan(batch, seen, folder_source)):
+            tables.append(quoter.with_quotes(matches, batch))
     profile.sources, profile.repositories = dict(sources), dict(repositories)
-    return Scan(profile, pa.concat_tables([_NO_MATCHES, *tables]), distinct(np.concatenate(seen)), layout)
+    return Scan(profile, pa.concat_tables(tables), distinct(np.concatenate(seen)), layout)
 
 
 def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:

@@ -69,11 +69,11 @@ class Texts:
         """A range of bytes as text, less any character that the range cuts through."""
         return str(self.data[start:end].data, "utf-8", "ignore")
 
-    def chunks(self, times: int = 1) -> Iterator[tuple[int, "Texts"]]:
-        """Runs of whole documents, each with the number of its first. They may be so many `times` the usual size."""
+    def chunks(self) -> Iterator[tuple[int, "Texts"]]:
+        """Runs of whole documents, each with the number of its first."""
         first = 0
         while first < len(self):
-            last = int(np.searchsorted(self.offsets, self.offsets[first] + times * CHUNK_BYTES, "right")) - 1
+            last = int(np.searchsorted(self.offsets, self.offsets[first] + CHUNK_BYTES, "right")) - 1
             last = max(last, first + 1)
             yield first, Texts(self.data, self.offsets[first : last + 1])
             first = last
@@ -231,13 +231,8 @@ def _fold(texts: Texts, folding: Folding, wanted: Array = _NO_POSITIONS) -> tupl
         room *= 4
 
 
-def folded_text(texts: Texts, folding: Folding) -> tuple[Array, int]:
-    """And how much of it is filled."""
-    return _fold(texts, folding)[:2]
-
-
 def tokenise(texts: Texts, folding: Folding) -> Tokenised:
-    return Tokenised(*hashed_tokens(*folded_text(texts, folding)), texts, folding)
+    return Tokenised(*hashed_tokens(*_fold(texts, folding)[:2]), texts, folding)
 
 
 def from_hashes(hashes: Array, kinds: Array) -> Tokens:

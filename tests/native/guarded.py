@@ -19,8 +19,6 @@ import pyarrow.parquet as pq
 
 import decontam_spark
 from decontam_spark.detect.find import find
-from decontam_spark.detect.prefilter.signs import excerpts, sign
-from decontam_spark.detect.prefilter.suspects import suspects
 from decontam_spark.formats.json.blocks import blocks
 from decontam_spark.native import compiler
 from decontam_spark.native.operations import BLOCK
@@ -107,14 +105,13 @@ def cut_off(pattern, size):
     return (pattern.encode() * size)[:size]
 
 
-def tokens_stems_and_signs(guard, _):
+def tokens_and_stems(guard, _):
     for folding in (Folding(), Folding(markup=True, notation=True)):
         for pattern in PATTERNS:
             for size in SIZES:
                 texts = guarded_texts(guard, cut_off(pattern, size))
-                tokens, signed = tokenise(texts, folding), sign(texts, folding)
+                tokens = tokenise(texts, folding)
                 yield tokens.hashes().tolist(), tokens.starts.tolist(), stems_of(tokens).stem[:-1].tolist()
-                yield signed.signs.tolist(), excerpts(signed, np.array([[0, len(tokens)]])).hashes().tolist()
                 if len(tokens) > 1:
                     yield locate(tokens, np.array([[0, 1], [len(tokens) - 2, len(tokens) - 1]])).bytes.tolist()
 
@@ -136,10 +133,10 @@ def ngrams(guard, _):
                 yield hits.tolist()
 
 
-def prefilter_and_matchers(guard, folder):
+def searches(guard, folder):
     benchmark = write_benchmark(folder / "quiz.jsonl", FERRY, TIDES)
     corpus = write_benchmark(folder / "corpus.jsonl", {"text": "clean"})
-    for matchers in ("ngram", "ngram,fuzzy"):  # only the first has a prefilter
+    for matchers in ("ngram", "ngram,fuzzy"):
         decontam_spark.run(corpus, benchmark, folder / matchers, matchers=matchers)
         (path,) = (folder / matchers).glob("_run/indexes/*")
         index = open_index(str(path))
@@ -147,7 +144,7 @@ def prefilter_and_matchers(guard, folder):
         for size in SIZES[::3]:
             for item in (FERRY, " ".join([TIDES["question"], *TIDES["choices"]])):
                 texts = guarded_texts(guard, f"{item}{' x' * size}".encode(), b"", f"{'x ' * size}{item}".encode())
-                rows = {match["row"] for match in find(texts, suspects(texts, index, []), index, []).to_pylist()}
+                rows = {match["row"] for match in find(texts, index, []).to_pylist()}
                 assert rows == {0, 2}
                 yield rows
 
@@ -176,7 +173,7 @@ def parquet_pages(guard, folder):
 
 def main(side, folder):
     guard = Guard(side)
-    for subject in (tokens_stems_and_signs, lines_that_ask, ngrams, prefilter_and_matchers, json_lines, parquet_pages):
+    for subject in (tokens_and_stems, lines_that_ask, ngrams, searches, json_lines, parquet_pages):
         usual, guarded = Path(folder, subject.__name__, "usual"), Path(folder, subject.__name__, "guarded")
         usual.mkdir(parents=True)
         guarded.mkdir()

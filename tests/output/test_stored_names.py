@@ -24,7 +24,6 @@ ARRAYS = {
     "": "standing hints items",
     "canaries": "start size key",
     "canaries.table": TABLE,
-    "sieve": "shifts runs anchors directory phrases",
     "fuzzy.pairs": "start size word weight asked shifts filter directory pair",
     "fuzzy.terms": "directory term item weight total",
     "code": "programs",

@@ -12,7 +12,7 @@ def test_a_change_of_benchmarks_scans_only_for_those_that_are_added(run, undistu
     write_mixed_corpus(tmp_path / "corpus")
     first = write_benchmark(tmp_path / "a.jsonl", {"question": ORCHARD, "canary": marker}, TIDES, TIDES)
     run(matchers="ngram,fuzzy")
-    with patch.object(cleaner.Cleaner, "scan_all", autospec=True, side_effect=cleaner.Cleaner.scan_all) as scanned:
+    with patch.object(cleaner.Cleaner, "scan", autospec=True, side_effect=cleaner.Cleaner.scan) as scanned:
         both = {"benchmark": [first, benchmark], "matchers": "ngram,fuzzy"}
         work = run(**both).report.work
         assert {info.name for call in scanned.call_args_list for info in call.args[0].index.header.benchmarks} == {"a"}

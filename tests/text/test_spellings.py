@@ -99,7 +99,7 @@ def test_the_fast_paths_agree_with_the_slow_one(text, neighbour, notation):
         assert spans[-1].tolist() == locate(among, every[-1:] + first).characters[0].tolist()
 
 
-@pytest.mark.parametrize("matchers", [["ngram"], ["ngram", "fuzzy"]], ids=["through the prefilter", "with fuzzy"])
+@pytest.mark.parametrize("matchers", [["ngram"], ["ngram", "fuzzy"]], ids=["ngram alone", "with fuzzy"])
 @pytest.mark.parametrize(
     ("question", "page"),
     [

@@ -7,7 +7,7 @@ import numpy as np
 from decontam_spark.detect.candidates import Candidate, Shared
 from decontam_spark.detect.exact.claims import MOST_CANDIDATES, SCORE, Claims, Hits, Tables, claim_hits
 from decontam_spark.detect.exact.crowds import NO_CROWDS, Crowds
-from decontam_spark.detect.exact.fragments import build_fragments, find_fragments, telling_hits
+from decontam_spark.detect.exact.fragments import build_fragments, find_fragments
 from decontam_spark.detect.exact.short_items import ShortItems, build_short_items, find_short_items, may_stand
 from decontam_spark.detect.index.entries import Material
 from decontam_spark.detect.index.grams import PLAIN
@@ -96,14 +96,6 @@ def _short_items(tokens: Tokens, index: Index) -> dict[int, list[tuple[int, Cand
 
 def _takes_fragments(index: Index) -> bool:
     return index.judges and index.matching.whole_items
-
-
-def traces(tokens: Tokens, index: Index) -> Iterator[Array]:
-    """Places of tokens, among which is one in each document where `find` has a candidate."""
-    yield _hits(tokens, index)[:, 0]
-    yield np.array([start for some in _short_items(tokens, index).values() for start, _ in some], np.int64)
-    if _takes_fragments(index):
-        yield telling_hits(tokens, index)[0][:, 0]
 
 
 def find(tokens: Tokenised, index: Index, exact: Sequence[Candidate]) -> Iterable[Candidate]:

@@ -1,6 +1,5 @@
 """Questions that no n-gram can vouch for (short, numeric or generic), found whole and judged by their parts."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -127,25 +126,6 @@ def build_short_items(
     alike = material.apart(short_items.key * BASE + short_items.question_key, anchor)
     stays, crowds = thin_out(alike, entry, parts)
     return build_table(tokens, ANCHOR_WORDS, anchor[stays]), ShortItems(*(each[stays] for each in short_items)), crowds
-
-
-def surroundings(arrays: Mapping[str, Array]) -> Array:
-    """For each short item of an index: its anchor, its first and end token, and those of all that `find_short_items`
-    reads.
-    """
-    if "phrases.key" not in arrays:
-        return np.empty((0, 5), np.int64)
-    short_items, reaches = (
-        ShortItems._make(arrays[f"phrases.{name}"] for name in ShortItems._fields),
-        arrays["parts.reach"],
-    )
-    reach, first = reaches[short_items.entry], short_items.anchor - short_items.offset
-    reach = np.where(
-        arrays["crowds.longest"], np.maximum(2 * reach, reaches[arrays["crowds.entry"]].max(initial=0)), reach
-    )
-    before = np.where(short_items.key == short_items.question_key, 0, short_items.question_size + _BESIDE)
-    end = first + short_items.size
-    return np.stack([short_items.anchor, first, end, first - before - reach, end + reach], axis=1)
 
 
 @inlined

@@ -129,10 +129,3 @@ def find_texts(tokens: Tokens, index: Index) -> Iterator[Match]:
             yield Match(
                 first, end, item, others, "ngram", round(share, 4), True, (), "copy", confidence, reason, ROLES[role]
             )
-
-
-def text_traces(tokens: Tokens, index: Index) -> Array:
-    """Give places of tokens, among which is one in each document where `find_texts` has a match."""
-    if "units.item" not in index.arrays:
-        return np.arange(0)
-    return find_grams(tokens, _tables(index.arrays)[1])[:, 0]

@@ -11,7 +11,7 @@ from decontam_spark.text.rarity import all_bits
 from decontam_spark.text.sections import SHARING_TASKS, TEMPLATE_QUESTIONS
 
 WORDS = 6  # in an n-gram
-LEAST_RUN = 8  # tokens that a leak has in a row, which is also what the prefilter looks for
+LEAST_RUN = 8  # tokens that a leak has in a row
 MOST_BITS_A_WORD = 8  # on average, since every word of an unlisted language counts as rare
 _REPEAT_BITS = 3
 

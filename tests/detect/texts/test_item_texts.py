@@ -104,7 +104,7 @@ def cleaner(request):
     ],
 )
 def test_a_distinctive_text_leaks_by_itself(cleaner, role, text):
-    filler = "and some other words " * 500  # so that the prefilter does not pass it all
+    filler = "and some other words " * 500
     assert roles_in(f"{filler}\n{text}\n{filler}", cleaner) == [role]
 
 
