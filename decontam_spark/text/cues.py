@@ -13,9 +13,9 @@ show convert factor expand identify state tell create suggest implement generate
 express"""
 ASKING_WORDS = _ASKING_WORDS.split()
 _ASKING = re.compile(rf"(?i)\W*(?:{'|'.join(ASKING_WORDS)})\b")
-_TASK = re.compile(
-    r"(?i)\b(?:find|compute|calculate|determine|evaluate|simplify|solve|prove|write|implement|returns?|what|which"
-    r"|how m)(?:\b|any|uch)|_{3}|\\q?quad|\\_|求|多少|计算"
+_TASK = re.compile(  # of lower case. Looking ahead at the first letter makes it three times as fast
+    r"(?=[cdefhiprsw_\\求多计])(?:\b(?:find|compute|calculate|determine|evaluate|simplify|solve|prove|write|implement"
+    r"|returns?|what|which|how m)(?:\b|any|uch)|_{3}|\\q?quad|\\_|求|多少|计算)"
 )
 # Words that only say that there is a task. One may stand for another, so they tell no task from the next.
 TASK_WORDS = """find compute calculate determine evaluate solve write create implement generate design develop construct
@@ -37,6 +37,7 @@ before/after
 more greater larger/less fewer smaller
 area/perimeter volume circumference"""
 _OPPOSITES = [[frozenset(side.split()) for side in line.split("/")] for line in _OPPOSITE_WORDS.splitlines()]
+_WITH_OPPOSITES = frozenset(re.findall(r"\w+", _OPPOSITE_WORDS))
 # Thai has no question mark, and Japanese and Chinese often do without. These stand for one.
 _MARKS = byte_words("？", "؟", r"\uff1f", r"\u061f", "か。", "なさい", "多少", "กี่", "เท่าใด", "เท่าไร", "เท่าไหร่", "ข้อใด")
 ANSWER_LABELS = byte_words("Answer", "Ans.", "Ans:", "Solution", "A: ")
@@ -55,12 +56,12 @@ def ends_as_question(text: str) -> bool:
 
 
 def has_question_mark(text: str) -> bool:
-    return any(mark in text for mark in _QUESTION_MARKS)
+    return any(map(text.__contains__, _QUESTION_MARKS))
 
 
 def sets_task(sentence: str) -> bool:
     """Tell whether a sentence gives a command or leaves a blank to fill, wherever in it."""
-    return bool(_TASK.search(sentence))
+    return bool(_TASK.search(sentence.lower()))
 
 
 def is_code(line: str) -> bool:
@@ -78,6 +79,8 @@ def opposed(first: str, second: str) -> int:
     """Count the signs that two sentences ask opposite things: a negation in only one, or "least" against "most"."""
     ours, theirs = (set(_LOWER_WORD.findall(each.lower().replace("n't", " not"))) for each in (first, second))
     count = int(ours.isdisjoint(_NEGATIONS) != theirs.isdisjoint(_NEGATIONS))
+    if ours.isdisjoint(_WITH_OPPOSITES):
+        return count
     for one, other in _OPPOSITES:
         sides = [(not words.isdisjoint(one), not words.isdisjoint(other)) for words in (ours, theirs)]
         count += sorted(sides) == [(False, True), (True, False)]

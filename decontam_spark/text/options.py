@@ -8,6 +8,7 @@ _LABEL = re.compile(r"(?:^|\n)[ \t]*(?:\(([A-Ja-j])\)|\[([A-J])\]|([A-Ja-j])[.)]
 _OWN_LABEL = re.compile(r"^\s*\(?[A-J][).]\s*")
 _ANY_LABEL = re.compile(r"(?:^|(?<=\n))\W*\w[.):．、）]|(?<=\s)\(?[A-J][.)](?=\s)")  # in any script
 _INLINE_LABEL = re.compile(r"(?<!\S)\(?([A-Ja-j])\s?[.):]\s|(?i:(?:option|answer|ending|solution) ?([1-9]):)")
+_THIRD_LABEL = re.compile(r"[.):](?:(?<=[Cc].)|(?<=[Cc]\s.)|(?<=3:))")  # which is far quicker to look for
 _QUOTED_LIST = re.compile(r"""(?i)(?:choices|options): ?\[['"](.*)['"]\]""")
 _PLACES = {label: at for labels in ("abcdefghij", "123456789") for at, label in enumerate(labels)}
 
@@ -45,8 +46,10 @@ def options_in(text: str) -> list[str]:
 
 def inline_options(line: str) -> tuple[str, list[str]]:
     """Split a line into what comes before a run of labelled options, such as "A) oak B) elm", and those options."""
-    if listed := _QUOTED_LIST.search(line):
+    if "[" in line and (listed := _QUOTED_LIST.search(line)):
         return line[: listed.start()], re.split(r"""['"], ['"]""", listed[1])
+    if not _THIRD_LABEL.search(line):
+        return line, []
     labels: list[re.Match[str]] = []
     for label in _INLINE_LABEL.finditer(line):
         if _PLACES[(label[1] or label[2]).lower()] == len(labels):

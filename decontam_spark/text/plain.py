@@ -41,7 +41,7 @@ _LABEL = re.compile(
     re.X,
 )
 _MOST_LABELS = 4
-_PUNCTUATION = str.maketrans("؟−’‘“”", "?-''\"\"")
+_PUNCTUATION = tuple(zip("؟−’‘“”", "?-''\"\"", strict=True))
 
 
 class Line(NamedTuple):
@@ -72,7 +72,9 @@ def plain_text(text: str) -> str:
         text = _TAG.sub(_without_tag, _DRAWING.sub(" ", _CHAT_MARKER.sub("\n", text)))
     if not text.isascii():
         text = _RAISED.sub(r"^\g<0>", _INVISIBLE.sub("", text))
-        text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+        text = unicodedata.normalize("NFKC", text)
+        for mark, plain in _PUNCTUATION:  # many times as fast as `translate`
+            text = text.replace(mark, plain)
     return _EMPHASIS.sub("", text)
 
 

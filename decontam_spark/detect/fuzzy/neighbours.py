@@ -11,7 +11,7 @@ import numpy as np
 from decontam_spark.detect.index.entries import Segments
 from decontam_spark.detect.index.item_tokens import ItemTokens
 from decontam_spark.detect.judge.wording import task_stems, variable_stems
-from decontam_spark.native.compiler import collected, kernel
+from decontam_spark.native.compiler import collected, inlined, kernel
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END
 from decontam_spark.text.asking_lines import asking_lines
@@ -24,6 +24,7 @@ _LEAST_BITS, _FORMULA_BITS = 4, 8  # of a word that counts, and of two symbols i
 _MOST_TERMS, _MOST_USES = 120, 150  # of an item that is indexed, and of a term in one benchmark
 _LEAST_LIKENESS, _LEAST_SHARED_BITS, _NEIGHBOURS = 0.42, 12, 2
 _DIRECTORY_BITS = 20
+_FLOOR_BITS = 65536.0  # more than any item has
 _NO_NEIGHBOURS = np.empty((0, 3), np.int64)
 
 
@@ -89,30 +90,40 @@ def build_terms(item_tokens: ItemTokens, segments: Segments) -> Terms:
     )
 
 
+@inlined
+def _postings(terms: Terms, term: int) -> tuple[np.uint64, np.uint64]:
+    slot = term >> 32 - _DIRECTORY_BITS
+    low, high = terms.directory[slot], terms.directory[slot + 1]
+    while low < high and terms.term[low] != term:
+        low += 1
+    while low < high and terms.term[high - 1] != term:
+        high -= 1
+    return np.uint64(low), np.uint64(high)
+
+
 @kernel
 def _search(asked: _Terms, totals: Array, terms: Terms, scratch: tuple[Array, Array], found: Array) -> int:
     """List rows of a line, an item and their likeness.
 
     `totals` has each line's weight, and the column of the items'.
     """
-    (shared, touched), count, end = scratch, 0, 0
+    (shared, passing), count, end = scratch, 0, 0
+    shared[:] = 0
     for line in range(len(totals)):
-        size = 0
+        # Each line counts up from a floor of its own, so that no item has to be visited again to be cleared.
+        floor, size = line * _FLOOR_BITS, 0
+        least = floor + STEP * np.ceil(max(_LEAST_SHARED_BITS, _LEAST_LIKENESS**2 * totals[line, 0]) / STEP)
         while end < len(asked.owner) and asked.owner[end] == line:
-            term, end = asked.term[end], end + 1
-            slot = term >> 32 - _DIRECTORY_BITS
-            for at in range(np.uint32(terms.directory[slot]), np.uint32(terms.directory[slot + 1])):
-                if terms.term[at] == term:
-                    item = np.uint32(terms.item[at])
-                    touched[np.uint32(size)] = item
-                    size += shared[item] == 0
-                    shared[item] += terms.weight[at]
-        least = max(_LEAST_SHARED_BITS, _LEAST_LIKENESS**2 * totals[line, 0])
-        for place in range(size):
-            item = np.uint32(touched[place])
-            bits, shared[item] = shared[item], 0
-            if bits < least:
-                continue
+            low, high = _postings(terms, asked.term[end])
+            end += 1
+            for at in range(low, high):
+                item = np.uint32(terms.item[at])
+                before = max(shared[item], floor)
+                shared[item] = after = before + terms.weight[at]
+                if after >= least and before < least:
+                    passing[size], size = item, size + 1
+        for item in passing[:size]:
+            bits = shared[item] - floor
             likeness = bits / np.sqrt(totals[line, 0] * max(bits, terms.total[item, int(totals[line, 1])]))
             if likeness >= _LEAST_LIKENESS:
                 if count < len(found):
@@ -140,7 +151,7 @@ def _likenesses(lines: Tokenised, terms: Terms) -> Array:
     )
     may_be_translated = 2 * np.bincount(owner, is_foreign) > np.bincount(owner, is_token & ~is_symbol)
     symbolic = _Terms._make(each[asked.is_symbolic & may_be_translated[asked.owner]] for each in asked)
-    scratch, found = (np.zeros(len(terms.total), np.float32), np.empty(len(terms.total) + 1, np.int32)), []
+    scratch, found = (np.empty(len(terms.total)), np.empty(len(terms.total), np.int32)), []
     for column, some in enumerate((asked, symbolic)):
         totals = np.column_stack(
             [np.bincount(some.owner, some.weight, len(lines.texts)), np.full(len(lines.texts), column)]

@@ -172,6 +172,10 @@ class Index:
     def item(self, number: int) -> Item:
         return BLOCKED_SOURCE if number == NO_ITEM else next(_as_items(self.sought.slice(number, 1)))
 
+    def items_at(self, numbers: Array) -> Iterator[Item]:
+        """Give many items, at a fifth of the cost of asking for each."""
+        return _as_items(self.sought.take(numbers))
+
     def benchmarks(self) -> list[Benchmark]:
         """What it was built from, if it has text."""
         items, canaries = _as_items(self.items), list(_as_items(self.sought[len(self.items) :]))

@@ -19,7 +19,8 @@ _SENTENCE_END = re.compile(
 )
 _WORD = re.compile(r"[^\W_]")
 _GOES_ON = re.compile(r"[a-z$\\(]|.*[=^]")
-_RUN_ON = re.compile(r"(?<!\S)(?:\w+ +){40,}")  # words without any punctuation, such as a menu that lost its markup
+_RUN_ON_WORDS = 40  # without any punctuation, such as a menu that lost its markup
+_RUN_ON = re.compile(rf"(?<!\S)(?:\w++ ++){{{_RUN_ON_WORDS},}}")
 _OPTIONS_HEADING = re.compile(r"(?i)(answer )?(options|choices)\W*$")
 
 
@@ -120,6 +121,8 @@ def _with_options_apart(lines: list[Line], first: int, last: int) -> list[Line]:
 
 def _without_run_ons(sentence: str) -> str:
     """Leave out what only seems to be of the place's sentence, because no punctuation parts it from the place."""
+    if sentence.count(" ") < _RUN_ON_WORDS:
+        return _unmarked(sentence)
     lead, start, rest = sentence.rpartition(START)
     place, end, tail = rest.partition(END)
     return _unmarked(_RUN_ON.split(lead)[-1] + start + place + end + _RUN_ON.split(tail)[0])

@@ -1,7 +1,7 @@
 """Read the text at some candidates, and measure each against its item."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from decontam_spark.detect.judge.excerpt import BYTES_AFTER, BYTES_BEFORE, Excer
 from decontam_spark.detect.judge.glance import glances
 from decontam_spark.detect.judge.meaning import Meaning
 from decontam_spark.detect.judge.origins import Origin
+from decontam_spark.detect.judge.sequences import MOST_PAIRS
 from decontam_spark.detect.judge.wording import item_sides, text_sides
 from decontam_spark.records import Array, Span
 from decontam_spark.text.tokens import Tokenised, locate
@@ -41,7 +42,7 @@ class Pair(NamedTuple):
 
     def values(self) -> list[float]:
         """Give the row that the fitted models read."""
-        return [*self.glance, *(value for group in self.evidence for value in group)]
+        return list(chain(self.glance, *self.evidence))
 
 
 def excerpts_at(tokens: Tokenised, places: Array) -> Iterator[Excerpt]:
@@ -62,14 +63,14 @@ def rows_of(overlap: Overlap) -> Iterator[Overlap]:
 
 def measured_pairs(tokens: Tokenised, proposals: Sequence[Proposal], overlap: Overlap, index: Index) -> list[Pair]:
     """Measure each proposal, given its row of `overlap`. Those that found the same item at one place share the work."""
-    rows = np.column_stack([[each.item for each in proposals], overlap.first, overlap.end])
+    rows = np.column_stack([overlap.first, overlap.end, [each.item for each in proposals]])
     distinct, owners = np.unique(rows, axis=0, return_inverse=True)
-    places, place_of = np.unique(distinct[:, 1:], axis=0, return_inverse=True)
+    places, place_of = np.unique(distinct[:, :2], axis=0, return_inverse=True)
     read = list(excerpts_at(tokens, places))
-    excerpts = [read[at] for at in place_of.ravel().tolist()]
-    items, counts = np.unique(distinct[:, 0], return_counts=True)
-    ours = chain.from_iterable(map(repeat, item_sides(index, items), counts.tolist()))
-    evidence = list(map(measure, ours, text_sides(excerpts, index.folding), excerpts))
+    excerpts, evidence = [read[at] for at in place_of.ravel().tolist()], list[Evidence]()
+    for first in range(0, len(distinct), MOST_PAIRS):
+        items, some = distinct[first : first + MOST_PAIRS, 2], excerpts[first : first + MOST_PAIRS]
+        evidence += measure(item_sides(index, items), text_sides(some, index.folding), some)
     documents = tokens.document_at(overlap.first)
     bounds = zip(tokens.starts[documents].tolist(), (tokens.starts[documents + 1] - 1).tolist(), strict=True)
     rest = zip(proposals, rows_of(overlap), bounds, glances(overlap).tolist(), owners.ravel().tolist(), strict=True)

@@ -1,9 +1,9 @@
-"""The two sides of a pair as the judge compares them: an item's question, and the problem in an excerpt."""
+"""The two sides of some pairs as the judge compares them: the items' questions, and the problems in excerpts."""
 
 import functools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import compress, groupby, pairwise
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.answers import final_answer
 from decontam_spark.detect.judge.excerpt import Excerpt
 from decontam_spark.detect.judge.runs import LONGEST_ITEM
+from decontam_spark.detect.judge.sequences import Sequences
 from decontam_spark.records import Array, Item
+from decontam_spark.text.alphabet import END
 from decontam_spark.text.cues import TASK_WORDS
 from decontam_spark.text.formulas import symbols_of
 from decontam_spark.text.options import question_and_choices
@@ -29,41 +31,40 @@ _TASK_BITS = 1.0
 _REPLY_CHARACTERS = 1500
 
 
-class Words(NamedTuple):
-    """Some tokens, as their stems and their bits."""
+class Said(NamedTuple):
+    """What one side of one pair says, in plain form."""
 
-    stems: list[int]
-    bits: list[float]
-    numbers: list[int]  # the stems that are numbers
-
-    def symbolic(self) -> "Words":
-        """Keep the numbers and the variables, as a translation does."""
-        kept = [bool(stem & IS_NUMBER) or stem in variable_stems() for stem in self.stems]
-        return Words(list(compress(self.stems, kept)), list(compress(self.bits, kept)), self.numbers)
-
-
-class ItemSide(NamedTuple):
-    question: Words
-    ask: Words
-    options: list[Words]
-    answer: Words
-    frame: frozenset[int]  # the stems of its instructions
-    text: str  # of its question, in plain form
-    ask_text: str
+    problem: str
+    ask: str
     symbols: list[str]
     result: str
 
 
-class TextSide(NamedTuple):
-    problem: Words
-    ask: Words
-    before: Words
-    lead: Words
-    tail: Words
-    options: Words
-    reply: list[int]  # its stems
-    symbols: list[str]
-    result: str
+class ItemSides(NamedTuple):
+    """The sequences are of stems."""
+
+    question: Sequences
+    numbers: Sequences  # of the question
+    ask: Sequences
+    frame: Sequences  # its instructions
+    answer: Sequences
+    options: Sequences
+    option_of: Array  # by element of `options`
+    option_counts: Array
+    said: list[Said]
+
+
+class TextSides(NamedTuple):
+    problem: Sequences
+    ask: Sequences
+    before: Sequences
+    lead: Sequences
+    tail: Sequences
+    options: Sequences
+    reply: Sequences
+    numbers: Sequences  # of the problem
+    numbers_before: Sequences
+    said: list[Said]
 
 
 def _stems_in(text: str) -> frozenset[int]:
@@ -85,76 +86,61 @@ def _weights(stems: Array, steps: Array) -> Array:
     return np.where(np.isin(stems, list(task_stems())), _TASK_BITS, steps * STEP)
 
 
-def item_sides(index: Index, numbers: Array) -> Iterator[ItemSide]:
-    """Weigh the tokens of all the items at once, since each call of NumPy has a fixed cost."""
+def _said_by(item: Item, own_text: slice, has_options: bool) -> Said:
+    asked = question_and_choices(item)[0][own_text]
+    text = " ".join(line.text for line in plain_lines(plain_text(asked)))
+    result = item.answer if has_options else final_answer(plain_text(item.answer))
+    return Said(text, last_asking_sentence(text), symbols_of(text), result)
+
+
+def item_sides(index: Index, numbers: Array) -> ItemSides:
+    """Give the side of each of these items. One that comes several times is read once."""
     known = index.item_tokens
     assert known
     ends = known.start[numbers + 1] - 1
     sizes = np.minimum(ends - known.start[numbers], LONGEST_ITEM)
-    stops = np.cumsum(sizes)
-    own = np.repeat(ends - stops, sizes) + np.arange(stops[-1])
-    stems = known.word[own]
-    columns = stems, _weights(stems, known.weight[own]), known.kind[own] == NUMBER, known.role[own]
-    for number, stop, size in zip(numbers.tolist(), stops.tolist(), sizes.tolist(), strict=True):
-        tokens = (column[stop - size : stop].tolist() for column in columns)
-        yield _item_side(index.item(number), slice(*known.own_text[number]), *tokens)
+    own = np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+    stems, roles = known.word[own], known.role[own].astype(np.int64)
+    words = replace(Sequences.of(sizes, stems), bits=_weights(stems, known.weight[own]))
+    is_asked, is_option = (roles == SETUP) | (roles == ASK), roles >= CHOICE
+    np.maximum.at(option_counts := np.zeros(len(numbers), np.int64), words.owner, roles - CHOICE + 1)
 
-
-def _item_side(
-    item: Item, own_text: slice, stems: list[int], bits: list[float], is_number: list[bool], roles: list[int]
-) -> ItemSide:
-    parts: defaultdict[int, Words] = defaultdict(lambda: Words([], [], []))
-    question, start = Words([], [], []), 0
-    for role, run in groupby(roles):
-        own = slice(start, start := start + len(list(run)))
-        for words in (parts[role], question) if role in (SETUP, ASK) else (parts[role],):
-            words.stems.extend(stems[own])
-            words.bits.extend(bits[own])
-            words.numbers.extend(compress(stems[own], is_number[own]))
-    asked = question_and_choices(item)[0][own_text]
-    text = " ".join(line.text for line in plain_lines(plain_text(asked)))
-    options = [parts[role] for role in range(CHOICE, max(parts, default=0) + 1)]
-    return ItemSide(
-        question=question,
-        ask=parts[ASK],
-        options=options,
-        answer=parts[ANSWER],
-        frame=frozenset(parts[FRAME].stems),
-        text=text,
-        ask_text=last_asking_sentence(text),
-        symbols=symbols_of(text),
-        result=item.answer if options else final_answer(plain_text(item.answer)),
+    distinct, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    own_texts = starmap(slice, known.own_text[distinct].tolist())
+    said = list(map(_said_by, index.items_at(distinct), own_texts, (option_counts[firsts] > 0).tolist()))
+    return ItemSides(
+        question=words.where(is_asked),
+        numbers=words.where(is_asked & (known.kind[own] == NUMBER)),
+        ask=words.where(roles == ASK),
+        frame=words.where(roles == FRAME),
+        answer=words.where(roles == ANSWER),
+        options=words.where(is_option),
+        option_of=roles[is_option] - CHOICE,
+        option_counts=option_counts,
+        said=[said[at] for at in places.tolist()],
     )
 
 
-def text_sides(excerpts: Sequence[Excerpt], folding: Folding) -> Iterator[TextSide]:
-    """Tokenise all the excerpts at once, since each call has a fixed cost.
+def _said_in(excerpt: Excerpt) -> Said:
+    return Said(excerpt.problem, excerpt.ask, symbols_of(excerpt.problem), final_answer(excerpt.after, excerpt.options))
 
-    The sides are made one by one: so many lists, if kept, would cost a tenth more in garbage collection.
-    """
-    texts = [
-        text
-        for each in excerpts
-        for text in (
-            each.problem,
-            each.ask,
-            each.before,
-            each.lead,
-            each.tail,
-            "\n".join(each.options),
-            each.after[:_REPLY_CHARACTERS],
-        )
-    ]
-    tokens = tokenise(as_texts(texts), folding)
-    found, starts = stems_of(tokens), tokens.starts.tolist()
-    is_number = (found.stem & IS_NUMBER > 0) & (tokens.kinds != _ONE_AS_WORD)
-    bits, count = _weights(found.stem, found.bits), len(texts) // len(excerpts)
 
-    def words(part: slice) -> Words:
-        stems = found.stem[part].tolist()
-        return Words(stems, bits[part].tolist(), list(compress(stems, is_number[part].tolist())))
+def text_sides(excerpts: Sequence[Excerpt], folding: Folding) -> TextSides:
+    """Give the side of each excerpt. One that comes several times in a row is read once."""
+    texts = [getattr(each, part) for part in ("problem", "ask", "before", "lead", "tail") for each in excerpts]
+    texts += ["\n".join(each.options) for each in excerpts]
+    texts += [each.after[:_REPLY_CHARACTERS] for each in excerpts]
+    tokens, count = tokenise(as_texts(texts), folding), len(excerpts)
+    found = stems_of(tokens)
+    bits, is_token = _weights(found.stem, found.bits), tokens.kinds != END
+    is_number = is_token & (found.stem & IS_NUMBER > 0) & (tokens.kinds != _ONE_AS_WORD)
 
-    for at, each in enumerate(excerpts):
-        *parts, reply = (slice(start, end - 1) for start, end in pairwise(starts[count * at : count * (at + 1) + 1]))
-        stated = symbols_of(each.problem), final_answer(each.after, each.options)
-        yield TextSide._make([*map(words, parts), found.stem[reply].tolist(), *stated])
+    def words(part: int, chosen: Array = is_token) -> Sequences:
+        starts = tokens.starts[part * count : (part + 1) * count + 1]
+        own = slice(starts[0], starts[-1])
+        return replace(Sequences.of(np.diff(starts), found.stem[own]), bits=bits[own]).where(chosen[own])
+
+    said = [each for excerpt, same in groupby(excerpts) for each in [_said_in(excerpt)] * len(list(same))]
+    problem, ask, before, lead, tail, options, reply = map(words, range(len(texts) // count))
+    numbers, numbers_before = words(0, is_number), words(2, is_number)
+    return TextSides(problem, ask, before, lead, tail, options, reply, numbers, numbers_before, said)
