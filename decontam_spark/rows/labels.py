@@ -85,6 +85,8 @@ def count_sources(sources: pa.Array) -> Counter[str]:
 def count_repositories(sources: pa.Array) -> Counter[str]:
     """Count the documents of each repository."""
     sources = sources.drop_null()
+    if len(sources):  # matching is much quicker than extracting, and a crawl has few
+        sources = sources.filter(pc.match_substring_regex(sources, _REPOSITORY))
     return _counted(_extracted(sources, _REPOSITORY)) if len(sources) else Counter()
 
 

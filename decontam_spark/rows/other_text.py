@@ -1,6 +1,5 @@
 """Text in the fields that are not scanned, found by what they hold and never by their names."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
@@ -11,10 +10,10 @@ from decontam_spark.records import Warn
 from decontam_spark.rows.batch import Batch
 from decontam_spark.rows.columns import as_strings, is_text, is_valid
 from decontam_spark.settings.specs import ALL_TEXT, LIST_MARK
+from decontam_spark.text.tokens import as_texts
 
 # The end of a word: a space, or two letters of a script that has none. Addresses, dates and ids have few.
 _WORD_END = r"(?:\S\s|\\n|[\x{0e00}-\x{0eff}\x{3040}-\x{9fff}]{2})"
-_MAY_END_WORD = re.compile(rb"[\s\\\xe0-\xe9]")  # one of these bytes is in each
 _LEAST_WORDS = {"phrases": 4, "sentences": 12}  # ascending, since each is sought among those of the last
 Weights = Counter[tuple[str, str]]  # by field: its rows, its bytes, and its bytes in sentences and in phrases
 
@@ -53,13 +52,20 @@ def _size(strings: pa.Array) -> int:
     return int(pc.sum(pc.binary_length(strings), min_count=0).as_py())
 
 
+def _may_have_words(strings: pa.Array) -> bool:
+    """Look for a byte that each `_WORD_END` has, which spares ids and addresses the far slower patterns."""
+    texts = as_texts(strings)
+    data = texts.data[texts.offsets[0] : texts.offsets[-1]]
+    return bool(((data <= ord(" ")) | (data == ord("\\")) | (data >= 0xE0)).any())
+
+
 def weigh_fields(rows: pa.RecordBatch, text_columns: Sequence[str]) -> Weights:
     weights: Weights = Counter()
     for field, strings in other_strings(rows, text_columns):
         if not is_valid(strings):  # pictures and sounds are not, and hardly any page is otherwise
             strings = strings.filter([is_valid(strings[at : at + 1]) for at in range(len(strings))])
         weights.update({(field, "rows"): len(rows), (field, "bytes"): _size(strings)})
-        if not _MAY_END_WORD.search(strings.buffers()[2] or b""):  # compiling the patterns is most of the cost
+        if not _may_have_words(strings):
             continue
         for name, words in _LEAST_WORDS.items():
             if len(strings):

@@ -61,6 +61,12 @@ def may_be_code(texts: Texts) -> Array:
     return np.unique(texts.offsets.searchsorted(calls, "right") - 1)
 
 
+def may_define(texts: Texts, numbers: Array) -> Array:
+    """Keep those of some documents in which `definitions_in` could find a function."""
+    strings = (texts[number] for number in numbers.tolist())
+    return numbers[[bool("def " in text or _OPENS_BLOCK.search(text)) for text in strings]]
+
+
 def _indented_block(rest: str, indent: int) -> str:
     after = re.search(rf"\n[ \t]{{0,{indent}}}[^\s#]", rest)
     return rest[: after.start()] if after else rest

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from decontam_spark.detect.code.definitions import Definition, class_of, parameter_count
 from decontam_spark.detect.code.examples import plain
@@ -13,7 +13,16 @@ from decontam_spark.records import Span
 
 BEFORE, AFTER = 1200, 800  # characters around a function, where its statement and its examples may stand
 _LONGER = 4  # times as long as the whole item, a function is not worth lexing
+_REMEMBERED = 64  # functions of a document, which are compared with one item after another
 _LEAST_STEPS = 12  # of a structure. Many programs have any shorter one
+
+
+_plain = lru_cache(_REMEMBERED)(plain)
+
+
+@lru_cache(_REMEMBERED)
+def _stems_in(text: str) -> set[str]:
+    return set(map(stem_of, set(words_of(text))))
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,7 @@ class Signs:
 
     @cached_property
     def word_bits(self) -> float:
-        near = set(map(stem_of, set(words_of(self._around))))
+        near = _stems_in(self._around)
         return sum(bits for stem, bits in self._stems.items() if stem in near)
 
     @property
@@ -71,7 +80,7 @@ class Signs:
 
     @cached_property
     def example_bits(self) -> float:
-        around = plain(self._around) if self.program.literals else ""
+        around = _plain(self._around) if self.program.literals else ""
         found = [literal for literal in self.program.literals if literal in around]
         longest = [each for each in found if not any(each in other and each != other for other in found)]
         return sum(self.program.literals[each] for each in longest)

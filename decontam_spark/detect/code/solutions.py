@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from decontam_spark.detect.candidates import Candidate
-from decontam_spark.detect.code.definitions import Definition, definitions_in
+from decontam_spark.detect.code.definitions import Definition, definitions_in, may_define
 from decontam_spark.detect.code.findings import Finding
 from decontam_spark.detect.code.leads import EXAMPLES, NAMES, build_leads, by_runs, by_words
 from decontam_spark.detect.code.programs import Program, program_of
@@ -45,26 +45,34 @@ def _places(tokens: Tokenised, hits: Array) -> Iterator[tuple[int, int, int]]:
         yield from zip(tokens.document_at(hits[:, 0]).tolist(), hits[:, 1].tolist(), characters.tolist(), strict=True)
 
 
-def _near(text: str, places: list[int], before: int, after: int) -> Iterator[Definition]:
-    for start, end in merged((max(at - before, 0), at + after) for at in sorted(places)[:_MOST_PLACES]):
-        yield from definitions_in(text, start, end)
+class _Document:
+    """A text's functions are found and measured once, however many items they are compared with."""
 
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._between = functools.cache(functools.partial(definitions_in, text))
+        self._known: dict[Definition, Definition] = {}
 
-def _compared(text: str, program: Program, of_name: list[int], others: list[int]) -> Iterator[Signs]:
-    """Measure the functions that have the item's name at some places, and those that stand near the others."""
-    key = key_of(program.name)
-    for each in _near(text, of_name, len("def "), _LONGEST_SIGNATURE):
-        if each.key == key:
-            yield Signs(program, each, text, True)
-    others = sorted(set(others))[:_MOST_PLACES]
-    for each in _near(text, others, _LONGEST_DOCSTRING + AFTER, BEFORE + _LONGEST_SIGNATURE):
-        if any(each.start - BEFORE <= at < each.end + AFTER for at in others):
-            yield Signs(program, each, text, False)
+    def _near(self, places: list[int], before: int, after: int) -> Iterator[Definition]:
+        for start, end in merged((max(at - before, 0), at + after) for at in sorted(places)[:_MOST_PLACES]):
+            for each in self._between(start, min(end, len(self._text))):
+                yield self._known.setdefault(each, each)
+
+    def compared(self, program: Program, of_name: list[int], others: list[int]) -> Iterator[Signs]:
+        """Measure the functions that have the item's name at some places, and those that stand near the others."""
+        key = key_of(program.name)
+        for each in self._near(of_name, len("def "), _LONGEST_SIGNATURE):
+            if each.key == key:
+                yield Signs(program, each, self._text, True)
+        others = sorted(set(others))[:_MOST_PLACES]
+        for each in self._near(others, _LONGEST_DOCSTRING + AFTER, BEFORE + _LONGEST_SIGNATURE):
+            if any(each.start - BEFORE <= at < each.end + AFTER for at in others):
+                yield Signs(program, each, self._text, False)
 
 
 def find_solutions(tokens: Tokenised, code: Array, candidates: Sequence[Candidate], index: Index) -> Iterator[Finding]:
     """Search the documents numbered `code`. `candidates` are the places that share some wording with an item."""
-    if "code.programs" not in index.arrays:
+    if "code.programs" not in index.arrays or not len(code := may_define(tokens.texts, code)):
         return
     of_code = tokenise(tokens.texts.take(code), index.folding)
     leads = np.concatenate([by_runs(EXAMPLES, of_code, index), by_words(of_code, index)])
@@ -76,12 +84,12 @@ def find_solutions(tokens: Tokenised, code: Array, candidates: Sequence[Candidat
     for document, item, character in _places(tokens, _proposed(tokens, code, candidates, index)):
         others[document, item].append(character)
 
-    program_at = functools.cache(lambda item: program_of(index.item(item)))
-    text_at = functools.lru_cache(1)(tokens.texts.__getitem__)
+    programs: dict[int, Program | None] = index.memo.setdefault("programs", {})
+    document_at = functools.lru_cache(1)(lambda number: _Document(tokens.texts[number]))
     for document, item in sorted({*of_name, *others}):
-        program = program_at(item)
+        program = programs[item] = programs.get(item) or program_of(index.item(item))
         assert program
-        for signs in _compared(text_at(document), program, of_name[document, item], others[document, item]):
+        for signs in document_at(document).compared(program, of_name[document, item], others[document, item]):
             if reason := reason_for(signs):
                 yield Finding(document, item, "solution", reason, signs.span)
                 break

@@ -30,7 +30,7 @@ _NOT_PROSE = re.compile(r"(?m)^(?:import|from) .*|>>>.*")
 
 def words_of(text: str) -> list[str]:
     """Split text into lower-case words, and so a name in any casing."""
-    return [word.lower() for word in _WORD.findall(text)]
+    return " ".join(_WORD.findall(text)).lower().split()
 
 
 def key_of(name: str) -> str:

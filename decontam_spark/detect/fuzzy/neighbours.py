@@ -24,7 +24,7 @@ _LEAST_BITS, _FORMULA_BITS = 4, 8  # of a word that counts, and of two symbols i
 _MOST_TERMS, _MOST_USES = 120, 150  # of an item that is indexed, and of a term in one benchmark
 _LEAST_LIKENESS, _LEAST_SHARED_BITS, _NEIGHBOURS = 0.42, 12, 2
 _DIRECTORY_BITS = 20
-_FLOOR_BITS = 65536.0  # more than any item has
+_FLOORS, _MOST_STEPS = 1 << 10, 1 << 16  # which is more than the terms of any item weigh
 _NO_NEIGHBOURS = np.empty((0, 3), np.int64)
 
 
@@ -108,22 +108,24 @@ def _search(asked: _Terms, totals: Array, terms: Terms, scratch: tuple[Array, Ar
     `totals` has each line's weight, and the column of the items'.
     """
     (shared, passing), count, end = scratch, 0, 0
-    shared[:] = 0
     for line in range(len(totals)):
         # Each line counts up from a floor of its own, so that no item has to be visited again to be cleared.
-        floor, size = line * _FLOOR_BITS, 0
-        least = floor + STEP * np.ceil(max(_LEAST_SHARED_BITS, _LEAST_LIKENESS**2 * totals[line, 0]) / STEP)
+        floor, size = np.int32(line % _FLOORS * _MOST_STEPS), 0
+        if not floor:
+            shared[:] = 0
+        steps = np.ceil(max(_LEAST_SHARED_BITS, _LEAST_LIKENESS**2 * totals[line, 0]) / STEP)
+        least = np.int32(floor + min(steps, _MOST_STEPS - 1))
         while end < len(asked.owner) and asked.owner[end] == line:
             low, high = _postings(terms, asked.term[end])
             end += 1
             for at in range(low, high):
                 item = np.uint32(terms.item[at])
                 before = max(shared[item], floor)
-                shared[item] = after = before + terms.weight[at]
+                shared[item] = after = np.int32(before + np.int32(terms.weight[at] * np.float32(1 / STEP)))
                 if after >= least and before < least:
                     passing[size], size = item, size + 1
         for item in passing[:size]:
-            bits = shared[item] - floor
+            bits = (shared[item] - floor) * STEP
             likeness = bits / np.sqrt(totals[line, 0] * max(bits, terms.total[item, int(totals[line, 1])]))
             if likeness >= _LEAST_LIKENESS:
                 if count < len(found):
@@ -151,7 +153,7 @@ def _likenesses(lines: Tokenised, terms: Terms) -> Array:
     )
     may_be_translated = 2 * np.bincount(owner, is_foreign) > np.bincount(owner, is_token & ~is_symbol)
     symbolic = _Terms._make(each[asked.is_symbolic & may_be_translated[asked.owner]] for each in asked)
-    scratch, found = (np.empty(len(terms.total)), np.empty(len(terms.total), np.int32)), []
+    scratch, found = (np.empty(len(terms.total), np.int32), np.empty(len(terms.total), np.int32)), []
     for column, some in enumerate((asked, symbolic)):
         totals = np.column_stack(
             [np.bincount(some.owner, some.weight, len(lines.texts)), np.full(len(lines.texts), column)]

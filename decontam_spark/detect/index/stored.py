@@ -172,6 +172,11 @@ class Index:
     def item(self, number: int) -> Item:
         return BLOCKED_SOURCE if number == NO_ITEM else next(_as_items(self.sought.slice(number, 1)))
 
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """What a matcher has worked out of some items, and will need again."""
+        return {}
+
     def items_at(self, numbers: Array) -> Iterator[Item]:
         """Give many items, at a fifth of the cost of asking for each."""
         return _as_items(self.sought.take(numbers))
