@@ -1,18 +1,20 @@
-"""Every speed target, as a ratio of medians measured in this run. Needs Linux, two idle cores and 6 GB of disk.
+"""Every speed figure, as a ratio of medians measured in this run. Needs Linux, two idle cores and 20 GB of disk.
 
-python scripts/bench/speed.py CORPUS BENCHMARKS [jobs|parquet|kernels|small|demo|memory|shapes ...]
+python scripts/bench/speed.py PAGES BENCHMARKS [crawl|memory|peers|kernels|small|demo|shapes ...]
 
-CORPUS is a folder of Parquet shards with a `text` column.
+PAGES is a quoted pattern for Parquet files with a `text` column, such as 'pages/*.parquet'. `peers` runs each line of
+the variable PEERS as a command, with a corpus, the benchmarks and an output folder as its last arguments. The command
+must end by printing its rate, as in "4.5 MB/s".
 """
 
 import functools
+import glob
 import itertools
-import json
 import logging
-import math
 import multiprocessing
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -23,22 +25,24 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
-from workload import apart, median_seconds, questions_with, random_texts, worker_peak, write_questions
+from crawl import COLUMNS, JSON_LINES, LARGE_GROUPS, SMALL_GROUPS, Layout, write_crawl
+from workload import median_seconds, questions_with, random_texts, status_mb, worker_peak, write_questions
 
 import decontam_spark
 from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.detect.build import build_index, index_header
 from decontam_spark.detect.find import find
-from decontam_spark.detect.prefilter.suspects import suspects
 from decontam_spark.executors.spark.context import spark_context
 from decontam_spark.settings.fields import load_settings
 from decontam_spark.settings.resolve import resolve
 from decontam_spark.storage import Storage
 from decontam_spark.text.tokens import as_texts
 
+_FEW, _MANY, _TURNS = 2, 30, 5  # copies of the pages in each shard of a crawl, and turns that are timed
 Row = tuple[str, str, float, str]  # measure, target, ratio, and the figures behind it
 _EMPTY_JOB = """
 import os, sys
@@ -60,88 +64,94 @@ class Bench:
         loaded = load_benchmarks(Storage(), [self.benchmarks], print)
         return [item.question for each in loaded for item in each.items if len(item.question.split()) > 30]
 
+    @functools.cached_property
+    def pages(self) -> list[str]:
+        return [text for shard in self.shards for text in pq.read_table(shard)["text"].to_pylist()]
 
-def copy_shard(shard: Path, folder: Path) -> None:
+    def crawl(self, copies: int, layout: Layout) -> Path:
+        return write_crawl(self.folder / "in" / str(copies), self.pages, self.leaks, copies, layout)
+
+    def clean(self, corpus: Path, output: Path, matchers: str | None = None) -> None:
+        report = decontam_spark.run(corpus, self.benchmarks, output, matchers=matchers, **COLUMNS).report
+        assert report.documents.cut + report.documents.dropped > 0
+
+
+def re_encode(shard: Path, folder: Path) -> None:
+    """Decode a shard and write it as zstd Parquet, on one core."""
     pa.set_cpu_count(1)
-    if shard.suffix != ".parquet":
-        options = pyarrow.json.ReadOptions(use_threads=False, block_size=64 << 20)
-        table = pyarrow.json.read_json(shard, options)
-        pq.write_table(table, folder / shard.name, compression="zstd", compression_level=1)
-        return
-    source = pq.ParquetFile(shard)
-    with pq.ParquetWriter(folder / shard.name, source.schema_arrow, compression="zstd", compression_level=1) as writer:
-        for batch in source.iter_batches(batch_size=1000, use_threads=False):
+    if shard.suffix == ".parquet":
+        source = pq.ParquetFile(shard)
+        schema, batches = source.schema_arrow, source.iter_batches(batch_size=1000, use_threads=False)
+    else:
+        batches = pyarrow.json.open_json(shard, pyarrow.json.ReadOptions(use_threads=False, block_size=8 << 20))
+        schema = batches.schema
+    with pq.ParquetWriter(folder / shard.name, schema, compression="zstd", compression_level=1) as writer:
+        for batch in batches:
             writer.write_batch(batch)
 
 
-def _copies(bench: Bench, ending: str, leaking_groups: int) -> list[Path]:
-    """Eight copies of the corpus. A shard has 8 row groups, and a different leak in each of the first so many."""
-    folders, leaks = [bench.folder / "in" / str(copy) for copy in range(8)], iter(bench.leaks)
-    for number, shard in enumerate(bench.shards):
-        table = pq.read_table(shard)
-        step, first = math.ceil(len(table) / 8), table[:1].to_pylist()[0]
-        if ending != "parquet":  # the rest is compressed once, as a member of its own
-            lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in table[1:].to_pylist())
-            # The plain conversion cannot be the yardstick for lines over 1 MB, which pyarrow 27 refuses.
-            lines = "\n".join(line for line in lines.split("\n") if len(line.encode()) < 990_000)
-            codec = "gzip" if ending.endswith("gz") else "zstd"
-            rest = pa.Codec(codec, 3).compress(lines.encode(), asbytes=True)
-        for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
-            path, groups = folder / f"{number}.{ending}", [table[at : at + step] for at in range(0, len(table), step)]
-            rows = [first | {"text": f"{first['text']}\n{next(leaks)}"} for _ in range(leaking_groups)]
-            if ending == "parquet":
-                for at, row in enumerate(rows):
-                    groups[at] = pa.concat_tables([pa.Table.from_pylist([row], table.schema), groups[at][1:]])
-                pq.write_table(pa.concat_tables(groups), path, compression="zstd", row_group_size=step)
-            else:
-                path.write_bytes(pa.compress(f"{json.dumps(rows[0])}\n".encode(), codec, asbytes=True) + rest)
-    return folders
-
-
-def jobs(bench: Bench, parquet_only: bool = False) -> Iterator[Row]:
-    def timed(work: Callable[[Sequence[Path], Path], object], folders: Sequence[Path]) -> Callable[[], None]:
-        def job() -> None:
-            work(folders, Path(tempfile.mkdtemp(dir=bench.folder / "out")))
-
-        return job
+def crawl(bench: Bench) -> Iterator[Row]:
+    """A job's time is that for many copies of the pages less that for few, so that starting it is left out."""
+    output = bench.folder / "out"
 
     def tidy() -> None:
         """Or the kernel would write one job's files to disk during the next."""
-        for output in (bench.folder / "out").iterdir():
-            shutil.rmtree(output)
+        shutil.rmtree(output, ignore_errors=True)
         os.sync()
 
-    def copy(folders: Sequence[Path], output: Path) -> None:
-        shards = [shard for folder in folders for shard in folder.iterdir()]
-        list(pool.map(copy_shard, shards, [Path(tempfile.mkdtemp(dir=output)) for _ in shards]))
+    def baseline(corpus: Path) -> None:
+        output.mkdir()
+        list(pool.map(re_encode, sorted(corpus.iterdir()), itertools.repeat(output)))
 
-    def clean(matchers: str, folders: Sequence[Path], output: Path) -> None:
-        report = decontam_spark.run(folders, bench.benchmarks, output, matchers=matchers).report
-        assert report.documents.cut + report.documents.dropped >= report.work.shards
-
-    cases = {("parquet", 1): {"ngram": 1.0, "ngram,fuzzy": 3.0}, ("parquet", 8): {"ngram": 1.8}}
-    if not parquet_only:
-        cases |= {("jsonl.zst", 1): {"ngram": 2.5}, ("jsonl.gz", 1): {"ngram": 2.5}}
+    cases = {SMALL_GROUPS: {None: 1.8, "ngram": 1.3}, LARGE_GROUPS: {None: 1.8}, JSON_LINES: {None: 2.2}}
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool, spark_context("local[2]"):
-        for (ending, leaking_groups), targets in cases.items():
-            folders = _copies(bench, ending, leaking_groups)
-            (bench.folder / "out").mkdir()
-            works = [copy, *(functools.partial(clean, matchers) for matchers in targets)]
-            for work in works:
-                timed(work, folders[:1])()
-            runs = [timed(work, some) for work in works for some in (folders[:1], folders)]
-            seconds = median_seconds(*runs, rounds=3, clock=time.perf_counter, warm_up=False, tidy=tidy)
-            plain, *ours = (eight - one for one, eight in zip(seconds[::2], seconds[1::2], strict=True))
+        for layout, targets in cases.items():
+            corpora = [bench.crawl(copies, layout) for copies in (_FEW, _MANY)]
+            works = [baseline, *(functools.partial(bench.clean, output=output, matchers=each) for each in targets)]
+            for work in works:  # which warms it up
+                tidy()
+                work(corpora[0])
+            runs = [functools.partial(work, corpus) for work in works for corpus in corpora]
+            seconds = median_seconds(*runs, rounds=_TURNS, clock=time.perf_counter, warm_up=False, tidy=tidy)
+            plain, *ours = (many - few for few, many in zip(seconds[::2], seconds[1::2], strict=True))
             for (matchers, target), taken in zip(targets.items(), ours, strict=True):
-                name = f"Job from {ending}, `{matchers}`, {leaking_groups} of a shard's eighths leaking, against a copy"
+                name = f"A crawl in {layout.name}, {matchers or 'default'}, against re-encoding it"
                 yield name, f"at most {target}", taken / plain, f"{taken:.1f} s, {plain:.1f} s"
+            shutil.rmtree(bench.folder / "in")
+
+
+def _workers_peaks() -> tuple[float, float]:
+    """Give the most memory in MB that any of Spark's Python workers has had: its own, and with the mapped files."""
+    workers = [each.pid for each in psutil.Process().children(recursive=True) if "pyspark.daemon" in each.cmdline()]
+    return max((status_mb("VmHWM", each) - status_mb("RssFile", each), status_mb("VmHWM", each)) for each in workers)
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """The index and the libraries are mapped files, which a machine holds once for all its workers."""
+    peaks = []
+    with spark_context("local[2]"):
+        for copies in (_MANY, 10 * _MANY):
+            bench.clean(bench.crawl(copies, SMALL_GROUPS), bench.folder / "out")
+            peaks.append(_workers_peaks())
             for name in ("in", "out"):
                 shutil.rmtree(bench.folder / name)
+    names = {"A worker's own peak memory on ten times the crawl": "under 400 MB", "The same with mapped files": ""}
+    for (name, target), small, large in zip(names.items(), *peaks, strict=True):
+        yield name, target, large / small, f"{large:.0f} MB, {small:.0f} MB"
 
 
-def parquet(bench: Bench) -> Iterator[Row]:
-    return jobs(bench, parquet_only=True)
+def peers(bench: Bench) -> Iterator[Row]:
+    """All get the same few pages, since some are slow. Rates are of text in memory, on one core."""
+    rows = pq.read_table(bench.crawl(1, SMALL_GROUPS) / "0.parquet")[:2500].combine_chunks()
+    (corpus := bench.folder / "pages").mkdir()
+    pq.write_table(rows, corpus / "0.parquet")
+    (seconds,) = median_seconds(functools.partial(_scanner([bench.benchmarks], "default"), rows["text"].chunks))
+    ours = rows["text"].nbytes / 1e6 / seconds
+    for number, command in enumerate(filter(None, os.environ.get("PEERS", "").splitlines())):
+        arguments = [*shlex.split(command), str(corpus), bench.benchmarks, str(bench.folder / f"peer-{number}")]
+        printed = subprocess.run(arguments, check=True, capture_output=True, text=True).stdout
+        rate = float(re.findall(r"([\d.]+) MB/s", printed)[-1])
+        yield f"The default's rate against {arguments[-4]}'s", "", ours / rate, f"{ours:.1f} MB/s, {rate:.1f} MB/s"
 
 
 def _scanner(
@@ -151,7 +161,7 @@ def _scanner(
     loaded = load_benchmarks(Storage(), sources, print)
     matching = resolve(load_settings(preset=preset, matchers=matchers)).matching
     index = build_index(loaded, index_header(loaded, matching, preset))
-    return lambda texts: [find(some, suspects(some, index, []), index, []) for some in map(as_texts, texts)]
+    return lambda texts: [find(some, index, []) for some in map(as_texts, texts)]
 
 
 def _in_script(texts: Sequence[pa.Array], letters: str, share: float) -> list[pa.Array]:
@@ -180,11 +190,11 @@ def kernels(bench: Bench) -> Iterator[Row]:
 
     scans = {preset: _scanner([bench.benchmarks], preset, "ngram") for preset in ("classic", "default")}
     copied, classic, judged, default = rates(
-        (lambda _: [copy_shard(shard, bench.folder) for shard in bench.shards], texts),
+        (lambda _: [re_encode(shard, bench.folder) for shard in bench.shards], texts),
         *((scan, texts) for scan in scans.values()),
         (_scanner([bench.benchmarks], "default"), texts),
     )
-    yield row("Scan kernel, `classic`, against the copy's rate per core", "at least 3", classic, copied)
+    yield row("Scan kernel, `classic`, against re-encoding", "at least 3", classic, copied)
     yield row("The same, default preset with `ngram` alone", "", judged, copied)
     yield row("The same, default preset and matchers", "", default, copied)
 
@@ -236,20 +246,6 @@ def demo(bench: Bench) -> Iterator[Row]:
     )
 
 
-def memory(bench: Bench) -> Iterator[Row]:
-    table, peaks = pq.read_table(bench.shards[:4]), []
-    benchmark = write_questions(bench.folder / "quiz.jsonl", bench.leaks[:100])  # small, so that it is not the peak
-    for copies in (1, 10):
-        pq.write_table(pa.concat_tables([table] * copies), bench.folder / "shard.parquet", row_group_size=1 << 30)
-        peaks.append(apart(worker_peak, bench.folder / "shard.parquet", benchmark)[0])
-    yield (
-        "Worker's peak memory at 10 times the shard size",
-        "flat",
-        peaks[1] / peaks[0],
-        f"{peaks[1]:.0f} MB, {peaks[0]:.0f} MB",
-    )
-
-
 def shapes(bench: Bench) -> Iterator[Row]:
     """Each at a tenth of its size and at full size. Linear is a ratio of 10 or less."""
     template, *items = random_texts(5001, 20, seed=3)
@@ -278,16 +274,16 @@ def shapes(bench: Bench) -> Iterator[Row]:
         yield f"{name}, against a tenth", "about 10", seconds[2] / seconds[1], f"{seconds[2]:.1f} s, {seconds[1]:.1f} s"
 
 
-PARTS = {part.__name__: part for part in (jobs, parquet, kernels, small, demo, memory, shapes)}
+PARTS = {part.__name__: part for part in (crawl, memory, peers, kernels, small, demo, shapes)}
 
 if __name__ == "__main__":
     if len(sys.argv) < 3 or not set(sys.argv[3:]) <= PARTS.keys():
         sys.exit(__doc__)
     logging.disable()
     print("| Measure | Target | Ratio | From |\n|---|---|--:|---|")
-    for part in sys.argv[3:] or [name for name in PARTS if name != "parquet"]:  # which is part of `jobs`
+    for part in sys.argv[3:] or PARTS:
         with tempfile.TemporaryDirectory() as scratch:
             for name, target, ratio, figures in PARTS[part](
-                Bench(sorted(Path(sys.argv[1]).rglob("*.parquet")), sys.argv[2], Path(scratch))
+                Bench(sorted(map(Path, glob.glob(sys.argv[1]))), sys.argv[2], Path(scratch))
             ):
                 print(f"| {name} | {target} | {ratio:.2f} | {figures} |", flush=True)

@@ -61,8 +61,8 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return process.submit(function, *arguments).result()
 
 
-def status_mb(name: str) -> float:
-    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1000
+def status_mb(name: str, process: int | str = "self") -> float:
+    return int(re.findall(rf"{name}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0]) / 1000
 
 
 def run_in_process(corpus: Path, benchmark: str | Path, **more: Any) -> Report:

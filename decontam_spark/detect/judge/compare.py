@@ -27,7 +27,7 @@ from decontam_spark.native.operations import prefetch
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END as END_OF_TEXT
 from decontam_spark.text.rarity import STEP
-from decontam_spark.text.sections import ASK, FRAME, PASSAGE
+from decontam_spark.text.sections import ASK, PASSAGE
 from decontam_spark.text.stems import IS_NUMBER, Stems, stems_of
 from decontam_spark.text.tokens import Tokenised
 
@@ -60,14 +60,10 @@ class Overlap(NamedTuple):
     found_content: Any
     choices: Any
     found_choices: Any
-    choice_bits: Any
-    found_choice_bits: Any
     answer_bits: Any
     answer_found: Any
     passage_bits: Any
     passage_found: Any
-    frame_bits: Any
-    frame_found: Any
     option_words: Any
     found_option_words: Any
     options_end: Any  # token
@@ -78,15 +74,13 @@ class Overlap(NamedTuple):
 (
     FIRST, END, PLACE_BITS, PLACE_SHARED, ADDED_NUMBERS, IN_PASSAGE, OTHER_SCRIPT,
     TOKENS, FOUND_TOKENS, PAIRED_TOKENS, RUN_TOKENS, BITS, FOUND_BITS, PAIRED_BITS, ASK_BITS, ASK_FOUND,
-    NUMBERS, LOST_NUMBERS, CONTENT_WORDS, FOUND_CONTENT, CHOICES, FOUND_CHOICES, CHOICE_BITS, FOUND_CHOICE_BITS,
-    ANSWER_BITS, ANSWER_FOUND, PASSAGE_BITS, PASSAGE_FOUND, FRAME_BITS, FRAME_FOUND,
+    NUMBERS, LOST_NUMBERS, CONTENT_WORDS, FOUND_CONTENT, CHOICES, FOUND_CHOICES,
+    ANSWER_BITS, ANSWER_FOUND, PASSAGE_BITS, PASSAGE_FOUND,
     OPTION_WORDS, FOUND_OPTION_WORDS, OPTIONS_END, RESULT_FOUND, PASSAGE_FIRST,
 ) = range(len(Overlap._fields))  # fmt: skip
 
 _ONE_AS_WORD = ord("o")  # which is seldom a quantity
 _LAST_LATIN = ord("z")
-_TOTALS = np.full(CHOICE + 1, CHOICE_BITS)  # by role; the measure after each is what was found of it
-_TOTALS[[PASSAGE, FRAME, ANSWER]] = PASSAGE_BITS, FRAME_BITS, ANSWER_BITS
 
 
 @inlined
@@ -127,22 +121,25 @@ def _measure_question(item_tokens: ItemTokens, first: int, end: int, runs: Runs,
 
 @kernel
 def _measure_parts(item_tokens: ItemTokens, first: int, end: int, runs: Runs, out: Array) -> None:
-    """The passage, frame, options and answer, anywhere in the window."""
+    """The passage, options and answer, anywhere in the window."""
     at = first
     while at < end:
         role, stop = item_tokens.role[at], at
         while stop < end and item_tokens.role[stop] == role:
             stop += 1
         bits, found, length = 0.0, 0.0, min(stop - at, 2 if role >= CHOICE else RUN)
-        for each in range(at, stop if part_of(role) != OF_QUESTION else at):
+        for each in range(at, stop if role == PASSAGE or role >= ANSWER else at):
             bits += item_tokens.weight[each] * STEP
             # A short option or answer says something only if the question does not have it anyway.
             there = _covered(runs, each - first, at - first, stop - first, length, False)
             row = runs.table[runs.rows[each - first, 0]]
             found += item_tokens.weight[each] * STEP * (there and (stop - at > 1 or row.near > row.wanted))
-        total = _TOTALS[min(role, CHOICE)]
-        out[total] += bits
-        out[total + 1] += found
+        if role == PASSAGE:
+            out[PASSAGE_BITS] += bits
+            out[PASSAGE_FOUND] += found
+        elif role == ANSWER:
+            out[ANSWER_BITS] += bits
+            out[ANSWER_FOUND] += found
         out[CHOICES] += CHOICE <= role < CHOICE + MOST_CHOICES
         out[FOUND_CHOICES] += role >= CHOICE and found > 0.6 * bits
         at = stop
