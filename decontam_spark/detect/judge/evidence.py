@@ -323,7 +323,8 @@ def measure(item: ItemSides, text: TextSides, excerpts: Sequence[Excerpt]) -> It
     lengths_apart = np.abs(np.log((item.question.sizes + 5) / (text.problem.sizes + 5)))
     if (is_translated := other_script > TRANSLATED).any():  # then no word is lost, since none could have been found
         item = item._replace(question=_kept(item.question, is_translated), ask=_kept(item.ask, is_translated))
-        text = text._replace(**{name: _kept(getattr(text, name), is_translated) for name in _OF_PROBLEM})
+        kept: dict[str, Any] = {name: _kept(getattr(text, name), is_translated) for name in _OF_PROBLEM}
+        text = text._replace(**kept)
     groups = (
         _of_words(item, text, known, (other_script, lengths_apart)),
         _of_asks(item, text, excerpts, known),
