@@ -50,3 +50,16 @@ def test_matches_in_many_batches_keep_their_order_and_labels(run, tmp_path, monk
     found = pq.read_table(tmp_path / "out/evidence/matches").select(["row", "id", "source"]).to_pylist()
     assert found == [{"row": row, "id": str(1000 + row), "source": f"site{row}.example"} for row in leaking]
     assert findings(tmp_path / "out") == findings(tmp_path / "whole")
+
+
+def test_thousands_of_rewordings_at_once_are_judged_as_each_is_alone(tmp_path):
+    items = (
+        {"question": "Which mineral gives the harbour cliffs their ochre colour?", "answer": "Limonite"},
+        FERRY,
+        TIDES,
+    )
+    index, _ = index_in_memory(load_settings(benchmark=write_benchmark(tmp_path / "quiz.jsonl", *items)), print)
+    rows = ["What mineral gives harbour cliffs an ochre colour?\nLimonite", FERRY.replace("48", "52"), "Who is there?"]
+    alone = [find(as_texts([row]), index).drop_columns("row").to_pylist() for row in rows]
+    assert list(map(len, alone)) == [1, 1, 0]
+    assert find(as_texts(rows * 1100), index).drop_columns("row").to_pylist() == (alone[0] + alone[1]) * 1100
