@@ -68,8 +68,9 @@ def _draft(row: dict[str, Any], fields: Fields) -> Draft:
     if marked is not None:
         answer = {"text": marked}
     names = tuple(text_of(label).strip() for label in labels)
-    id_, question = joined(fields.id), "\n".join(question_parts(row, fields))
-    task = texts_of(row, fields), names_of(row, fields, id_, question), repository_of(row, fields)
+    parts = question_parts(row, fields)
+    id_, question = joined(fields.id), "\n".join(parts)
+    task = texts_of(row, fields, parts), names_of(row, fields, id_, question), repository_of(row, fields)
     return Draft(id_, joined(fields.passage), question, tuple(texts), names, answer, *task)
 
 

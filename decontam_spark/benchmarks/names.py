@@ -37,10 +37,14 @@ def _names(row: Mapping[str, Any], fields: Fields, id_: str, question: str) -> I
 
 
 def names_of(row: Mapping[str, Any], fields: Fields, id_: str, question: str) -> tuple[str, ...]:
+    if not (fields.names or fields.calls):
+        return ()
     return tuple(dict.fromkeys(name.strip() for name in _names(row, fields, id_, question)))
 
 
 def repository_of(row: Mapping[str, Any], fields: Fields) -> str | None:
     """Give owner/name, from that or from an address."""
+    if not fields.repository:
+        return None
     found = _REPOSITORY.fullmatch("/".join(text_of(value_of(row, field)).strip() for field in fields.repository))
     return found[1] if found else None

@@ -1,6 +1,6 @@
 """The texts of a row that each give its item away."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from decontam_spark.benchmarks.calls import calls_in
@@ -19,8 +19,7 @@ def question_parts(row: Row, fields: Fields) -> list[str]:
     return [part for name, value in values.items() for part in user_turns(name, value) or [text_of(value)] if part]
 
 
-def _texts(row: Row, fields: Fields) -> Iterator[Text]:
-    asked = question_parts(row, fields)
+def _texts(row: Row, fields: Fields, asked: Sequence[str]) -> Iterator[Text]:
     # An instruction and its input are one question. Turns, and the sections of a nested scenario, are said apart.
     if len(asked) > 1 and (len(fields.question) == 1 or all("." in name for name in fields.question)):
         yield from (Text("question", part) for part in asked)
@@ -49,5 +48,6 @@ def _texts(row: Row, fields: Fields) -> Iterator[Text]:
         yield Text("calls", "\n".join([call.written for call in calls_in(value)] or strings_in(unpacked(value))))
 
 
-def texts_of(row: Row, fields: Fields) -> tuple[Text, ...]:
-    return tuple(dict.fromkeys(each for each in _texts(row, fields) if each.text.strip()))
+def texts_of(row: Row, fields: Fields, asked: Sequence[str]) -> tuple[Text, ...]:
+    """`asked` are the row's `question_parts`."""
+    return tuple(dict.fromkeys(each for each in _texts(row, fields, asked) if each.text.strip()))

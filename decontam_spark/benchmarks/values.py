@@ -10,6 +10,8 @@ _TEXT_KEYS = ("text", "value", "spans", "stem", "content", "number", "input_text
 
 
 def text_of(value: Any, first_only: bool = False) -> str:
+    if type(value) is str and value.isascii():  # nearly always
+        return value
     if isinstance(value, dict):
         inner = [value[key] for key in _TEXT_KEYS if value.get(key) not in (None, "", [])]
         return text_of(inner[0] if inner else [] if first_only else list(value.values()), first_only)

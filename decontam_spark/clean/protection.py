@@ -52,15 +52,16 @@ class _Planter:
         self._index = Index(index.header.model_copy(update={"settings": matching.values}), index.arrays)
         self._cleaner = Cleaner(self._index, Policy.of(resolve(Settings(matchers=matching.matchers))))
         self._items = items
-        self._benchmark_of = index.segments.of_items(np.arange(len(items))).tolist()
+        self._benchmark_of = index.segments.of_items(np.arange(len(items)))
 
-    def missed(self, numbers: Sequence[int], text_of: Callable[[Item], str], before: str = _BEFORE) -> list[int]:
+    def missed(self, numbers: list[int], text_of: Callable[[Item], str], before: str = _BEFORE) -> list[int]:
         """Give those of some items whose text is no leak of their benchmark."""
         missed: list[int] = []
         for first in range(0, len(numbers), _ITEMS_AT_ONCE):
             some = numbers[first : first + _ITEMS_AT_ONCE]
             planted = {number: before + text_of(self._items[number]) + _AFTER for number in some}
-            planted = self._without(planted, certain_leaks(as_texts(list(planted.values())), self._index))
+            for row in set(certain_leaks(as_texts(list(planted.values())), self._benchmark_of[some], self._index)):
+                del planted[some[row]]
             missed += self._without(planted, self._leaks(list(planted.values())))
         return missed
 

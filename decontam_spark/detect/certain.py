@@ -1,6 +1,7 @@
 """Tell cheaply what the detector is certain to find. These say nothing of what it would miss."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,9 +10,20 @@ from decontam_spark.detect.find import as_proposals
 from decontam_spark.detect.index.grams import PLAIN
 from decontam_spark.detect.index.parts import SPECIFIC_ALONE
 from decontam_spark.detect.index.stored import Index
-from decontam_spark.detect.judge.verdicts import whole_questions
+from decontam_spark.detect.judge.classify import is_whole_question
+from decontam_spark.detect.judge.excerpt import Edge, excerpt_of
+from decontam_spark.detect.judge.glance import glances
+from decontam_spark.detect.judge.model import shipped_model
+from decontam_spark.detect.judge.origins import Origin
+from decontam_spark.detect.judge.pairs import Proposal, excerpts_at, rows_of
+from decontam_spark.detect.judge.trees import probability
+from decontam_spark.detect.judge.verdicts import LEAST_PROMISE, overlaps_of
 from decontam_spark.records import Array
-from decontam_spark.text.tokens import Texts, tokenise
+from decontam_spark.text.tokens import Texts, Tokenised, tokenise
+
+# The least and the most that its surroundings can do for a question.
+_AMID_WORDS = excerpt_of("words before ", "a question", " and after", True)
+_BY_ITSELF = excerpt_of("", "A question?", "", True)
 
 
 def _has_plain_gram(index: Index) -> Array:
@@ -35,13 +47,35 @@ def distinctive_items(index: Index) -> Array:
     return np.bincount(index.entries.item[in_doubt], minlength=count) == 0
 
 
-def certain_leaks(texts: Texts, index: Index) -> Iterator[tuple[int, int]]:
-    """Give the document and the item of each exact match that the judge calls a leak by definition."""
+def _whole_questions(tokens: Tokenised, proposals: Sequence[Proposal], index: Index) -> Iterator[Proposal]:
+    """Give proposals that the judge is certain to call leaks, without the measuring that is most of its cost."""
+    overlap = overlaps_of(tokens, proposals, index)
+    rows, in_doubt = list(rows_of(overlap)), []
+    is_promising = probability(shipped_model().promising, glances(overlap)) >= LEAST_PROMISE
+    for at, proposal in enumerate(proposals):
+        if proposal.origin == Origin.FRAGMENTS and not is_promising[at]:  # the judge would look no further
+            continue
+        # Most are settled without reading the text around them.
+        if is_whole_question(proposal, rows[at], _AMID_WORDS):
+            yield proposal
+        elif is_whole_question(proposal, rows[at], _BY_ITSELF):
+            in_doubt.append(at)
+    if in_doubt:
+        excerpts = excerpts_at(tokens, np.column_stack([overlap.first, overlap.end])[in_doubt])
+        for at, excerpt in zip(in_doubt, excerpts, strict=True):
+            if is_whole_question(proposals[at], rows[at], excerpt):
+                yield proposals[at]
+
+
+def certain_leaks(texts: Texts, segments: Array, index: Index) -> Iterator[int]:
+    """Give documents with an exact match that is a leak by definition. `segments` has the one that counts for each."""
     if not (index.judges and index.matching.whole_items and "ngram" in index.matching.matchers):
         return
     for first, some in texts.chunks():
         tokens = tokenise(some, index.folding)
-        proposals = as_proposals(list(matcher("ngram").find(tokens, index, ())), index)
-        leaks = whole_questions(tokens, proposals, index)
-        documents = first + tokens.document_at(np.array([each.span[0] for each in leaks], np.int64))
-        yield from zip(documents.tolist(), (each.item for each in leaks), strict=True)
+        found = list(matcher("ngram").find(tokens, index, ()))
+        starts, entries = np.array([(each.first, each.entry) for each in found], np.int64).reshape(-1, 2).T
+        counts = index.segment_of(entries) == segments[first + tokens.document_at(starts)]
+        if counts.any():
+            leaks = _whole_questions(tokens, as_proposals(list(compress(found, counts)), index), index)
+            yield from (first + tokens.document_at(np.array([each.span[0] for each in leaks], np.int64))).tolist()

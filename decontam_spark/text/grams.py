@@ -4,7 +4,6 @@ An n-gram is the shortest run of tokens that weighs n words. A Bloom filter over
 most positions away; whatever passes is confirmed by its 64-bit hash.
 """
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +16,8 @@ from decontam_spark.native.operations import load, lowest_bit, prefetch, store
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, WEIGHTS, WORD
 from decontam_spark.text.hashes import run_hash, run_hashes, run_key
-from decontam_spark.text.slices import SLICE_SIZE, slices
+from decontam_spark.text.slices import slices
+from decontam_spark.text.sorting import sorted_by_key
 from decontam_spark.text.tokens import Tokens
 
 _ONE, _SIX, _PLACE = np.uint64(1), np.uint64(6), np.uint64(63)
@@ -26,7 +26,6 @@ _PROBE_WORDS = 8
 _LIGHTEST = int(WEIGHTS[WEIGHTS > 0].min())
 _LONG_RUN, MOST_HITS = 1 << 12, 10_000_000
 _NO_REPEATS = np.frombuffer(b"", np.uint8)
-_MOST_KEY_BITS = 5  # by which keys are sorted in slices, each of which costs a pass over them all
 _TILE = 256  # probes whose filter words are all asked for before the first is used, so that trips to memory overlap
 
 
@@ -95,8 +94,16 @@ def first_from(table: GramTable, slot: int, position: int) -> int:
 
 @kernel
 def _measure(kinds: Array, words: int, lengths: Array) -> None:
+    """Find every `gram_length` with one window, which slides."""
+    end = weight = 0
     for start in range(len(kinds)):
-        lengths[start] = gram_length(kinds, start, words)
+        while weight < words * WORD and kinds[np.uint64(end)] != END:
+            weight, end = weight + WEIGHTS[kinds[np.uint64(end)]], end + 1
+        lengths[start] = end - start if weight >= words * WORD else 0
+        if end == start:
+            end += 1
+        else:
+            weight -= WEIGHTS[kinds[start]]
 
 
 @kernel
@@ -215,32 +222,6 @@ def keys_at(tokens: Tokens, starts: Array, words: int) -> tuple[Array, Array]:
     for some in slices(len(starts)):
         _keys_at(tokens.prefix, tokens.kinds, starts[some].astype(np.int64), words, keys[some], sizes[some])
     return keys, sizes
-
-
-def stable_order(keys: Array) -> Array:
-    """A stable argsort of hashes. NumPy sorts plain values far faster, and that leaves these nearly in order."""
-    places = np.uint64((1 << len(keys).bit_length()) - 1)
-    order = (np.sort(keys & ~places | np.arange(len(keys), dtype=np.uint64)) & places).view(np.int64)
-    return order[np.argsort(keys[order], kind="stable")]
-
-
-def in_key_order(keys: Array) -> Iterator[Array]:
-    """Give `stable_order` in slices, which never part equal keys."""
-    bits = min(_MOST_KEY_BITS, (len(keys) // SLICE_SIZE).bit_length())
-    tops = keys.view(np.uint8)[7::8] >> 8 - bits
-    for top in range(1 << bits):
-        if len(places := np.flatnonzero(tops == top)):
-            yield places[stable_order(keys[places])]
-
-
-def sorted_by_key(keys: Array, values: Array) -> tuple[Array, Array]:
-    """Sort hashes in place, and give them with the value of each. The values of equal hashes keep their order."""
-    sorted_values, done = np.empty_like(values), 0
-    for order in in_key_order(keys):
-        sorted_values[done : done + len(order)] = values[order]
-        done += len(order)
-    keys.sort()  # a second sort, which spares a second array
-    return keys, sorted_values
 
 
 def _directory(keys: Array, bits: int) -> Array:

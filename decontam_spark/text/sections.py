@@ -50,7 +50,7 @@ def _instruction_end(sentence: str) -> int:
     words: list[str] = []
     for found in _WORD.finditer(sentence):
         word = found[0].lower()
-        if word in ASKING_WORDS and len(words) > 1 and words[0] in _COMMANDS and not _CUE_WORDS.isdisjoint(words):
+        if len(words) > 1 and words[0] in _COMMANDS and word in ASKING_WORDS and not _CUE_WORDS.isdisjoint(words):
             end = found.start()
         if word not in _INSTRUCTION_WORDS:
             return end
@@ -105,6 +105,8 @@ def _frame_of_task(pieces: list[str], uses: Counter[str]) -> list[int]:
 
 def _sections(pieces: list[str], uses: Counter[str], has_choices: bool, is_task: bool) -> list[Section]:
     roles = [FRAME if _DRAWING.match(piece) or not _WORD.search(piece) else SETUP for piece in pieces]
+    if roles == [SETUP]:  # as most questions are, and it spares all that follows
+        return [Section(ASK, pieces[0])]
     framing = set(_frame_of_task(pieces, uses) if is_task else ())
     if any(role == SETUP and at not in framing for at, role in enumerate(roles)):
         roles = [FRAME if at in framing else role for at, role in enumerate(roles)]

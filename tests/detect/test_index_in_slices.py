@@ -9,7 +9,7 @@ from decontam_spark.detect.build import build_index, index_header
 from decontam_spark.records import Benchmark, Item
 from decontam_spark.settings.fields import Settings
 from decontam_spark.settings.resolve import resolve
-from decontam_spark.text import grams, slices, tokens
+from decontam_spark.text import slices, sorting, tokens
 
 
 def benchmark(name):
@@ -32,7 +32,7 @@ def test_small_slices_give_the_same_index(preset, monkeypatch):
     benchmarks = [benchmark("one"), benchmark("other")]
     header = index_header(benchmarks, resolve(Settings(preset=preset)).matching, preset)
     whole = build_index(benchmarks, header).arrays
-    for module, name in ((slices, "SLICE_SIZE"), (grams, "SLICE_SIZE"), (tokens, "CHUNK_BYTES")):
+    for module, name in ((slices, "SLICE_SIZE"), (sorting, "SLICE_SIZE"), (tokens, "CHUNK_BYTES")):
         monkeypatch.setattr(module, name, 97)
     sliced = build_index(benchmarks, header).arrays
     assert list(sliced) == list(whole)

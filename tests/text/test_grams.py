@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decontam_spark.text.grams import build_table, find_grams, stable_order
+from decontam_spark.text.grams import build_table, find_grams
+from decontam_spark.text.sorting import stable_order
 from decontam_spark.text.tokens import Folding, as_texts, tokenise
 from tests import reference
 

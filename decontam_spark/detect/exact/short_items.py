@@ -72,8 +72,9 @@ def _rarest_anchors(material: Material, first: Array, size: Array) -> Array:
         places = np.arange(some.start, some.stop)
         everywhere[some] = material.apart(run_keys(tokens, places, lengths[some]), places)
     everywhere.sort()
-    keys = material.apart(run_keys(tokens, at, lengths[at]), at)
-    uses = np.searchsorted(everywhere, keys, "right") - np.searchsorted(everywhere, keys)
+    # Keys that ascend are found several times faster.
+    keys, which = np.unique(material.apart(run_keys(tokens, at, lengths[at]), at), return_inverse=True)
+    uses = (np.searchsorted(everywhere, keys, "right") - np.searchsorted(everywhere, keys))[which]
     anchors = np.full(len(first), -1)
     order = np.lexsort((-at, -uses))  # the last assignment wins
     anchors[short[order]] = at[order]

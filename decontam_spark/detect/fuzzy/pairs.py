@@ -15,6 +15,7 @@ from decontam_spark.native.compiler import inlined, kernel
 from decontam_spark.records import Array
 from decontam_spark.text.rarity import STEP
 from decontam_spark.text.sections import ASK, SETUP
+from decontam_spark.text.slices import slices, slices_of_equals
 from decontam_spark.text.stems import IS_NUMBER
 
 # A pair is stored as its hash, its item, and the places of its two words among the item's.
@@ -94,22 +95,36 @@ def _list_pairs(items: Array, words: Array, slots: Array, pairs: Array) -> int:
     return count
 
 
-def _rarest(pairs: Array, starts: Array, weights: Array, stories: Array, segments: Segments) -> Array:
-    """Each item's pairs that ordinary text seldom has, and its rarest few in any case."""
-    pairs = pairs[np.diff(pairs, prepend=~pairs[:1]) != 0]
+def _weighed(pairs: Array, starts: Array, weights: Array, segment_of: Array) -> tuple[Array, Array, Array]:
+    """Give the item of each of some distinct, ascending pairs, its bits, and its uses in that item's benchmark."""
     items = pairs >> 2 * SLOT_BITS & (1 << ITEM_BITS) - 1
-    segment_of = np.repeat(np.arange(len(segments.item) - 1), np.diff(segments.item))
     groups = pairs >> HASH_SHIFT << ITEM_BITS | segment_of[items]
     uses = np.diff(np.flatnonzero(np.diff(groups, prepend=-1, append=-1)))
     uses, firsts = np.repeat(uses, uses), starts[items]
     bits = STEP * weights[firsts + (pairs >> SLOT_BITS & _SLOT)] + STEP * weights[firsts + (pairs & _SLOT)]
     # A pair that several items of a benchmark have is a term or an idiom, and commoner than its words suggest.
-    bits = np.clip(bits - 2 * np.log2(uses), 0, 31).astype(np.int64)
-    order = np.sort((items << 5 | 31 - bits) << 32 | np.arange(len(pairs))) & 0xFFFFFFFF
-    rank, counts = np.empty(len(pairs), np.int64), np.bincount(items)
-    rank[order] = np.arange(len(pairs)) - np.repeat(np.cumsum(counts) - counts, counts)
-    least_bits, most = np.where(stories[items, None], _FOR_STORIES, _FOR_OTHERS).T
-    return pairs[((bits >= least_bits) | (rank < _LEAST_PAIRS)) & (rank < most) & (uses <= _MOST_USES)]
+    return items, np.clip(bits - 2 * np.log2(uses), 0, 31).astype(np.int64), uses
+
+
+def _rarest(pairs: Array, starts: Array, weights: Array, stories: Array, segments: Segments) -> Array:
+    """Each item's pairs that ordinary text seldom has, and its rarest few in any case. `pairs` ascend."""
+    is_new = np.ones(len(pairs), bool)
+    is_new[1:] = pairs[1:] != pairs[:-1]
+    pairs = pairs[is_new]
+    segment_of = np.repeat(np.arange(len(segments.item) - 1), np.diff(segments.item))
+    ranked, is_kept = np.empty(len(pairs), np.int64), np.empty(len(pairs), bool)
+    for some in slices_of_equals((pairs >> HASH_SHIFT).astype(np.int32)):
+        items, bits, uses = _weighed(pairs[some], starts, weights, segment_of)
+        ranked[some] = (items << 5 | 31 - bits) << 32 | np.arange(some.start, some.stop)
+        is_kept[some] = uses <= _MOST_USES
+    ranked.sort()  # by item, then the rarest first, then by place
+    firsts = ranked.searchsorted(np.arange(len(stories)) << 37)
+    least_bits, most = np.where(stories[:, None], _FOR_STORIES, _FOR_OTHERS).T
+    for some in slices(len(ranked)):
+        items, bits, places = ranked[some] >> 37, 31 - (ranked[some] >> 32 & 31), ranked[some] & 0xFFFFFFFF
+        rank = np.arange(some.start, some.stop) - firsts[items]
+        is_kept[places] &= ((bits >= least_bits[items]) | (rank < _LEAST_PAIRS)) & (rank < most[items])
+    return pairs[is_kept]
 
 
 def _stories(item_tokens: ItemTokens, owner: Array, at: Array, is_number: Array) -> Array:
@@ -163,10 +178,11 @@ def _listed(item_tokens: ItemTokens, first: int) -> _Listed:
 def build_pairs(item_tokens: ItemTokens, segments: Segments) -> Pairs:
     if len(item_tokens.asks) > 1 << ITEM_BITS:
         raise InputError(f"The fuzzy matcher takes at most {1 << ITEM_BITS:,} items. Give it fewer benchmarks.")
-    in_slices = [_listed(some, first) for first, some in item_tokens.in_slices()]
+    in_slices = (_listed(some, first) for first, some in item_tokens.in_slices())
     listed = _Listed(*map(np.concatenate, zip(*in_slices, strict=True)))
+    listed.pairs.sort()
     starts = np.append(0, np.cumsum(listed.words))
-    rarest = _rarest(np.sort(listed.pairs), starts, listed.weight, listed.is_story, segments)
+    rarest = _rarest(listed.pairs, starts, listed.weight, listed.is_story, segments)
     pairs = np.sort(np.concatenate([rarest, listed.triples]))
     hashes = pairs >> HASH_SHIFT
     shifts = HASH_BITS - np.clip(len(pairs).bit_length() + np.array([3, -1]), 10, HASH_BITS)

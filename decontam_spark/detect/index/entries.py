@@ -23,6 +23,8 @@ from decontam_spark.text.tokens import Folding, Texts, Tokens, as_texts, from_ha
 PASSAGE_PART, QUESTION_PART, CHOICE_PART, ANSWER_PART = range(4)
 _OTHER_SPELLING = {"true": "yes", "yes": "true", "false": "no", "no": "false"}
 _HYPHEN = re.compile(r"(?<=[A-Za-z]{2})-(?=[a-z]{2})")
+_WORD = re.compile(r"\w")
+_MARKUP = "<&\\%\x1b"  # with which any begins
 
 
 class Entries(NamedTuple):
@@ -76,19 +78,23 @@ class Material:
         return keys + self.segments.of_tokens(positions).astype(np.uint64)
 
 
+def _asking(item: Item, question: str) -> Item:
+    return replace(item, passage="", question=question, choices=question_and_choices(item)[1])
+
+
 def _layouts(item: Item, sections: Sequence[Section], matching: Matching) -> Iterator[Item]:
     yield item
     if not matching.whole_items:  # then its texts have no table of their own
         yield from (Item(item.benchmark, item.id, item.row, text) for _, text in item.texts if text not in item.parts)
         return
     # An n-gram finds a long question however it is framed or wrapped. A short one must be looked for as it will stand.
-    own = "".join(text for role, text in sections if role in (SETUP, ASK)).strip()
-    if 0 < len(own.split()) < 2 * matching.ngram:
-        question_only = replace(item, passage="", question=own, choices=question_and_choices(item)[1])
-        if any(role not in (SETUP, ASK) and re.search(r"\w", text) for role, text in sections):
-            yield question_only
-        if matching.notation and _HYPHEN.search(own):  # at the end of a line, it reads as a broken word
-            yield replace(question_only, question=_HYPHEN.sub("", own))
+    own = "".join([text for role, text in sections if role in (SETUP, ASK)]).strip()
+    if 0 < len(own.split(maxsplit=2 * matching.ngram)) < 2 * matching.ngram:
+        if any(role not in (SETUP, ASK) and _WORD.search(text) for role, text in sections):
+            yield _asking(item, own)
+        # At the end of a line, a hyphen reads as a broken word.
+        if matching.notation and "-" in own and _HYPHEN.search(own):
+            yield _asking(item, _HYPHEN.sub("", own))
     # A file's `true` is a page's "yes", and either may stand beside a short question.
     other = _OTHER_SPELLING.get(item.answer.strip().lower())
     if other and not item.choices and len(item.question.split()) < 2 * matching.ngram:
@@ -123,7 +129,7 @@ def _tokenised(batches: Sequence[tuple[Texts, Folding]]) -> Iterator[tuple[Array
 
 def _reads_differently(readings: Sequence[Item], folding: Folding) -> list[int]:
     """The readings whose tokens change when markup is taken literally."""
-    suspects = [number for number, reading in enumerate(readings) if re.search(r"[<&\\%\x1b]", reading.text)]
+    suspects = [number for number, reading in enumerate(readings) if any(map(reading.text.__contains__, _MARKUP))]
     texts = as_texts([readings[number].text for number in suspects])
     through, literal = tokenise(texts, folding), tokenise(texts, replace(folding, markup=False))
     sums = [np.add.reduceat(tokens.hashes(), tokens.starts[:-1]) for tokens in (through, literal)]

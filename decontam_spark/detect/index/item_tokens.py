@@ -9,10 +9,11 @@ import numpy as np
 from decontam_spark.detect.index.entries import Material
 from decontam_spark.detect.index.specificity import FILLER, NUMBER, among, token_classes
 from decontam_spark.native.compiler import kernel
-from decontam_spark.records import Array, Item
+from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END
 from decontam_spark.text.cues import has_question_mark
-from decontam_spark.text.grams import in_key_order, keys_at
+from decontam_spark.text.grams import keys_at
+from decontam_spark.text.sorting import in_key_order
 from decontam_spark.text.options import question_and_choices, without_label
 from decontam_spark.text.sections import ASK, PASSAGE, SETUP, Section
 from decontam_spark.text.slices import slices, slices_of_runs
@@ -60,12 +61,15 @@ def _mark_telling(bits: Array, stems: Array, kinds: Array, telling: Array) -> No
         telling[at] = is_telling(stems[at], bits[at], kinds[at])
 
 
-def _pieces(item: Item, sections: Sequence[Section]) -> Iterator[Section]:
-    yield Section(PASSAGE, item.passage)
-    yield from sections
-    choices = question_and_choices(item)[1]
-    yield from (Section(CHOICE + at, without_label(text)) for at, text in enumerate(choices[:MOST_CHOICES]))
-    yield Section(ANSWER, item.answer)
+def _pieces(material: Material) -> tuple[list[str], Array]:
+    """Give the texts of all items' passages, sections, options and answers, and the role of each."""
+    texts: list[str] = []
+    roles: list[int] = []
+    for item, sections in zip(material.items, material.sections, strict=True):
+        choices = question_and_choices(item)[1][:MOST_CHOICES]
+        texts += [item.passage, *(text for _, text in sections), *map(without_label, choices), item.answer]
+        roles += [PASSAGE, *(role for role, _ in sections), *range(CHOICE, CHOICE + len(choices)), ANSWER]
+    return texts, np.array(roles, np.uint8)
 
 
 def _own_text(sections: Sequence[Section]) -> tuple[int, int]:
@@ -97,26 +101,21 @@ def _recited(tokens: Tokens, folding: Folding) -> Array:
 
     known = triples(tokenise(as_texts(_SERIES), folding))
     words = tokens.hashes()
-    repeated = (words == np.roll(words, 1)) & (words == np.roll(words, 2)) & (words == np.roll(words, 3))
+    again = np.append(words[:1] == words[-1:], words[1:] == words[:-1])
+    repeated = again & np.roll(again, 1) & np.roll(again, 2)
     return repeated | np.roll(among(triples(tokens), known[known != 0]), 2)
 
 
 def _stream(material: Material, folding: Folding) -> tuple[Tokens, Array, Array, Array]:
     """The tokens of all items, and the role, stem and bits of each."""
-    parts = [
-        (number, *piece)
-        for number, pair in enumerate(zip(material.items, material.sections, strict=True))
-        for piece in _pieces(*pair)
-    ]
-    numbers, roles = (np.array([piece[at] for piece in parts]) for at in (0, 1))
-    is_last = np.diff(numbers, append=-1) != 0
+    texts, roles = _pieces(material)
     columns = []
-    for some in slices_of_runs(np.cumsum([0, *(len(piece[2]) for piece in parts)])):
-        split = tokenise(as_texts([piece[2] for piece in parts[some]]), folding)
+    for some in slices_of_runs(np.cumsum([0, *map(len, texts)])):
+        split = tokenise(as_texts(texts[some]), folding)
         # Each item keeps one END token, so that no run of words reaches into the next.
         keep = split.kinds != END
-        keep[split.starts[1:][is_last[some]] - 1] = True
-        role = np.repeat(roles[some].astype(np.uint8), np.diff(split.starts))
+        keep[split.starts[1:][roles[some] == ANSWER] - 1] = True
+        role = np.repeat(roles[some], np.diff(split.starts))
         columns.append([each[keep] for each in (split.hashes(), split.kinds, role, *stems_of(split))])
     hashes, kinds, role, stems, bits = map(np.concatenate, zip(*columns, strict=True))
     return from_hashes(hashes, kinds), role, stems, bits

@@ -13,9 +13,9 @@ from decontam_spark.detect.index.entries import Material
 from decontam_spark.detect.index.grams import count_in_spans, distinct, in_spans
 from decontam_spark.detect.index.stored import Index, named
 from decontam_spark.records import Array
-from decontam_spark.text.alphabet import WORD
-from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, keys_at, run_keys, sorted_by_key
-from decontam_spark.text.slices import slices
+from decontam_spark.text.alphabet import END, WORD
+from decontam_spark.text.grams import GramTable, build_table, find_grams, gram_lengths, keys_at, run_keys
+from decontam_spark.text.sorting import sorted_by_key
 from decontam_spark.text.tokens import Tokens, running_weights
 
 WORDS, MOST_WORDS = 8, 13
@@ -50,12 +50,8 @@ def _gpt3_words(material: Material, words: Array) -> Array:
 
 def _fitting(tokens: Tokens, spans: Array, words: int) -> Array:
     """By position, the tokens of its n-gram if that lies wholly in one of these spans, and else 0."""
-    size = gram_lengths(tokens, words)
-    size[~in_spans(spans, len(tokens))] = 0
-    for some in slices(len(size)):
-        starts = np.arange(some.start, some.stop)
-        size[some] *= starts + size[some] <= spans[spans[:, 0].searchsorted(starts, "right") - 1, 1]
-    return size
+    kinds = np.where(in_spans(spans, len(tokens)), tokens.kinds, np.uint8(END))  # no n-gram runs past an END
+    return gram_lengths(Tokens(tokens.prefix, kinds), words)
 
 
 def _long_grams(tokens: Tokens, span: Array, words: Array) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from decontam_spark.detect.index.entries import ANSWER_PART, CHOICE_PART, PASSAGE_PART, QUESTION_PART, Material
 from decontam_spark.detect.index.grams import question_keys
-from decontam_spark.detect.index.specificity import NUMBER, SYMBOL, specificity
+from decontam_spark.detect.index.specificity import NUMBER, SYMBOL, among, specificity
 from decontam_spark.native.compiler import inlined, kernel
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import WEIGHTS, WORD
@@ -67,7 +67,7 @@ def build_parts(material: Material) -> ItemParts:
     start = np.where(role == PASSAGE_PART, end - size, first)
     keys = run_keys(tokens, start, size)
     tagged = keys + entry.astype(np.uint64)
-    repeats_choice = (role == ANSWER_PART) & np.isin(tagged, tagged[role == CHOICE_PART])
+    repeats_choice = (role == ANSWER_PART) & among(tagged, tagged[role == CHOICE_PART])
 
     starts, question = material.entries.start, material.entries.question
     tokens_per_word = np.diff(starts) * WORD / np.maximum(np.diff(lengths[starts]), WORD)

@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 from decontam_spark.native.compiler import kernel
 from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END, WEIGHTS, WORD
+from decontam_spark.text.hashes import run_hash
+from decontam_spark.text.slices import slices
 from decontam_spark.text.tokens import Folding, Tokens, as_texts, tokenise
 
 FILLER, SYMBOL, NUMBER, CONTENT = range(4)  # a symbol is one Latin letter or one digit
@@ -28,6 +30,7 @@ def return range len int str else elif import list
 下 列 以 哪 项 項 个 個 一 的 是 不 正 确 確 错 錯 误 誤 说 說 法 关 關 于 於 叙 述 中 选 選
 """
 FILLER_WORDS = frozenset(_FILLER.split())
+_SYMBOLS = " ".join("abcdefghijklmnopqrstuvwxyz0123456789")
 
 
 def among(hashes: Array, listed: Array) -> Array:
@@ -35,26 +38,27 @@ def among(hashes: Array, listed: Array) -> Array:
 
 
 def token_classes(tokens: Tokens) -> Array:
-    def is_one_of(words: str) -> Array:
-        return among(hashes, tokenise(as_texts([words]), Folding()).hashes())
-
-    hashes = tokens.hashes()
+    filler, symbols = (tokenise(as_texts([words]), Folding()).hashes() for words in (_FILLER, _SYMBOLS))
+    listed = pa.array(np.concatenate([filler, symbols]))  # a word that is in both counts as the first
     classes = np.where((tokens.kinds >= ord("0")) & (tokens.kinds <= ord("9")), np.uint8(NUMBER), np.uint8(CONTENT))
-    classes[is_one_of(" ".join("abcdefghijklmnopqrstuvwxyz0123456789"))] = SYMBOL
-    classes[is_one_of(_FILLER) | (tokens.kinds == END)] = FILLER
+    for some in slices(len(tokens)):
+        places = pc.index_in(pa.array(tokens.hashes(some.start, some.stop)), listed).fill_null(-1).to_numpy()
+        found = np.flatnonzero(places >= 0)
+        classes[some][found] = np.where(places[found] < len(filler), FILLER, SYMBOL)
+    classes[tokens.kinds == END] = FILLER
     return classes
 
 
 @kernel
-def _weigh(hashes: Array, weights: Array, starts: Array, ends: Array, enough: int, seen: Array, out: Array) -> None:
+def _weigh(prefix: Array, weights: Array, starts: Array, ends: Array, enough: int, seen: Array, out: Array) -> None:
     for run in range(len(starts)):
         total = count = 0
         for at in range(starts[run], ends[run]):
-            new = weights[at] > 0
+            new, word = weights[at] > 0, run_hash(prefix, at, 1)
             for earlier in range(count):
-                new &= seen[earlier] != hashes[at]
+                new &= seen[earlier] != word
             if new:
-                seen[count] = hashes[at]
+                seen[count] = word
                 total, count = total + weights[at], count + 1
                 if total >= enough:
                     break
@@ -66,5 +70,5 @@ def specificity(tokens: Tokens, classes: Array, starts: Array, ends: Array, leas
     weights = WEIGHTS[tokens.kinds] * (classes >= least)
     out = np.empty(len(starts), np.int32)
     seen = np.empty(enough + 1, np.uint64)
-    _weigh(tokens.hashes(), weights, starts.astype(np.int64), ends.astype(np.int64), enough, seen, out)
+    _weigh(tokens.prefix, weights, starts.astype(np.int64), ends.astype(np.int64), enough, seen, out)
     return out
