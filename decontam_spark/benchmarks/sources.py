@@ -1,6 +1,7 @@
 """What a `--benchmark` value means."""
 
 import difflib
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,7 +27,9 @@ _SPLIT_NAMES = ("test", "dev", "validation", "val", "train", "data", "dataset")
 
 
 @dataclass(frozen=True)
-class _Located:
+class Located:
+    """A benchmark that has been found, and not yet read."""
+
     name: str
     source: str
     files: tuple[str, ...]
@@ -38,12 +41,12 @@ class _Located:
     tasks: Mapping[str, Sequence[str]] = field(default_factory=dict)  # if it has a folder for each, their files
 
 
-def _from_catalogue(names: Sequence[str], warn: Warn) -> Iterator[_Located]:
+def _from_catalogue(names: Sequence[str], warn: Warn) -> Iterator[Located]:
     for name in names:
         listed = catalogue().benchmarks[name]
         files, revision = fetch(listed.source, warn)
         source = f"hf://{listed.source.repo}"
-        yield _Located(name, source, tuple(files), revision, listed.fields, listed.rows, listed.columns, listed=True)
+        yield Located(name, source, tuple(files), revision, listed.fields, listed.rows, listed.columns, listed=True)
 
 
 def _not_found(location: str) -> InputError:
@@ -58,7 +61,7 @@ def _not_found(location: str) -> InputError:
     return InputError(f"There is no benchmark at {location}. {remedy}")
 
 
-def _from_task_folders(tasks: Mapping[str, Sequence[str]], name: str) -> list[_Located]:
+def _from_task_folders(tasks: Mapping[str, Sequence[str]], name: str) -> list[Located]:
     """Make a benchmark of the tasks in each folder, or one of them all if it has been given a name."""
     groups: dict[str, dict[str, Sequence[str]]] = {}
     for folder, files in tasks.items():
@@ -68,17 +71,17 @@ def _from_task_folders(tasks: Mapping[str, Sequence[str]], name: str) -> list[_L
         parent = min(some).rpartition("/")[0]
         *_, above, own = f"/{parent}".split("/")
         called = name or (above if own == "tasks" else own)
-        found.append(_Located(called, parent, task_folders.files_to_read(some), None, task_folders.FIELDS, tasks=some))
+        found.append(Located(called, parent, task_folders.files_to_read(some), None, task_folders.FIELDS, tasks=some))
     return found
 
 
-def _locate(storage: Storage, source: str, warn: Warn) -> list[_Located]:
+def _locate(storage: Storage, source: str, warn: Warn) -> list[Located]:
     name, location = "", source
     if "=" in source.partition("/")[0] and not expand(storage, source).files:
         name, _, location = source.partition("=")
     if location.startswith("hf://"):
         files, revision = fetch(parse_address(location), warn)
-        return [_Located(name or location[5:].removeprefix("datasets/"), location, tuple(files), revision)]
+        return [Located(name or location[5:].removeprefix("datasets/"), location, tuple(files), revision)]
     if not location:
         raise InputError("--benchmark is empty. Give it a name, a file or a folder.")
     listing = expand(storage, location)
@@ -102,17 +105,18 @@ def _locate(storage: Storage, source: str, warn: Warn) -> list[_Located]:
     if unread := [each for each in by_name if each not in usable and not is_companion(each)]:
         warn(f"Not read as benchmarks, from {location}: {', '.join(unread[:10])}.", "benchmark_files_not_read")
     if name and not tasks:
-        return [_Located(name, canonical(location), tuple(by_name[each] for each in usable))]
+        return [Located(name, canonical(location), tuple(by_name[each] for each in usable))]
     stems = [stem_of(each) or each for each in usable]
     names = [stem if stems.count(stem) == 1 else each for stem, each in zip(stems, usable, strict=True)]
     folder = listing.root.rpartition("/")[2]
     return _from_task_folders(tasks, name) + [
-        _Located(f"{folder}/{name}" if name.lower() in _SPLIT_NAMES else name, by_name[each], (by_name[each],))
+        Located(f"{folder}/{name}" if name.lower() in _SPLIT_NAMES else name, by_name[each], (by_name[each],))
         for name, each in zip(names, usable, strict=True)
     ]
 
 
-def _load(storage: Storage, located: _Located, given: Given, warn: Warn) -> Benchmark:
+def _load(storage: Storage, located: Located, warn: Warn) -> Benchmark:
+    given = located.fields
     if located.tasks:
         rows = task_folders.read_tasks(storage, located.tasks, warn)
         benchmark = _benchmark(located, [(located.source, rows)], given, warn)
@@ -141,7 +145,7 @@ def _subjects(records: Rows, files: Sequence[str]) -> Sequence[str | None]:
     return [None] * len(records)
 
 
-def _benchmark(located: _Located, tables: Iterable[tuple[str, Rows]], given: Given, warn: Warn) -> Benchmark:
+def _benchmark(located: Located, tables: Iterable[tuple[str, Rows]], given: Given, warn: Warn) -> Benchmark:
     records: Rows = []
     readable: Rows = []
     encrypted: list[bool] = []
@@ -213,29 +217,44 @@ def benchmark_in_memory(name: str, items: Iterable[Any], warn: Warn, fields: Map
     if isinstance(items, str) or not all(isinstance(row, Mapping) for row in rows):
         raise InputError(f"The benchmark {name} is not a list of strings or dictionaries. Convert it to one.")
     given = {**fields.get("*", {}), **fields.get(name, {})}
-    return _benchmark(_Located(name, "memory", ()), [(name, list(map(dict, rows)))], given, warn)
+    return _benchmark(Located(name, "memory", ()), [(name, list(map(dict, rows)))], given, warn)
 
 
-def versions_of(storage: Storage, sources: Sequence[str], warn: Warn) -> list[object]:
-    """What changes when these sources' benchmarks may have, and is far cheaper than reading them."""
-    found = [each for source in sources for each in _locate(storage, source, warn)]
-    return [(each, [storage.stat(uri) for uri in each.files]) for each in found]
+def locate_benchmarks(
+    storage: Storage, sources: Sequence[str], warn: Warn, fields: Mapping[str, Given]
+) -> list[Located]:
+    """Find the files of the benchmarks that these sources name, in order of name, and settle their fields."""
+    if not sources:
+        raise InputError("There is nothing to look for. Give --benchmark a name, a file or a folder.")
+    found: dict[str, Located] = {}
+    for located in (each for source in sources for each in _locate(storage, source, warn)):
+        if found.setdefault(located.name, located) != located:
+            raise InputError(f"Two benchmarks are called {located.name}. Name one with --benchmark NAME=PATH.")
+    if unknown := fields.keys() - {"*", *found}:
+        raise InputError(f"--fields names {min(unknown)}, which is not among the benchmarks: {', '.join(found)}.")
+    return [
+        replace(found[name], fields={**found[name].fields, **fields.get("*", {}), **fields.get(name, {})})
+        for name in sorted(found)
+    ]
+
+
+def contents_of(storage: Storage, located: Sequence[Located]) -> list[object]:
+    """Give what changes when these benchmarks may have, at a small part of the cost of reading them."""
+
+    def content(benchmark: Located, uri: str) -> object:
+        if benchmark.revision:  # which pins the Hub's files, and some of those have gigabytes
+            return storage.stat(uri)
+        return hashlib.sha256(storage.read(uri) or b"").hexdigest()  # a file system's clock can miss a change
+
+    return [(each, [content(each, uri) for uri in each.files]) for each in located]
+
+
+def read_benchmarks(storage: Storage, located: Sequence[Located], warn: Warn) -> list[Benchmark]:
+    return [_load(storage, each, warn) for each in located]
 
 
 def load_benchmarks(
     storage: Storage, sources: Sequence[str], warn: Warn, fields: Mapping[str, Given] | None = None
 ) -> list[Benchmark]:
     """The benchmarks that these sources name, in order of name. `fields` are by benchmark, or "*" for all."""
-    if not sources:
-        raise InputError("There is nothing to look for. Give --benchmark a name, a file or a folder.")
-    found: dict[str, _Located] = {}
-    for located in (each for source in sources for each in _locate(storage, source, warn)):
-        if found.setdefault(located.name, located) != located:
-            raise InputError(f"Two benchmarks are called {located.name}. Name one with --benchmark NAME=PATH.")
-    fields = fields or {}
-    if unknown := fields.keys() - {"*", *found}:
-        raise InputError(f"--fields names {min(unknown)}, which is not among the benchmarks: {', '.join(found)}.")
-    return [
-        _load(storage, found[name], {**found[name].fields, **fields.get("*", {}), **fields.get(name, {})}, warn)
-        for name in sorted(found)
-    ]
+    return read_benchmarks(storage, locate_benchmarks(storage, sources, warn, fields or {}), warn)

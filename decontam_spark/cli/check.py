@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +10,7 @@ import typer
 from decontam_spark.cli.options import Config, with_settings
 from decontam_spark.cli.terminal import clipped, say, warn
 from decontam_spark.errors import InputError
+from decontam_spark.records import Progress
 from decontam_spark.settings.fields import S3_SETTINGS, load_settings, setting_names
 
 _SHOWN_CHARACTERS = 600
@@ -35,13 +36,14 @@ def check(
     from decontam_spark.clean.cleaner import Cleaner, Policy
     from decontam_spark.evidence.decisions import rules_of
     from decontam_spark.frames.values import check_text
-    from decontam_spark.indexes.making import index_quickly
+    from decontam_spark.indexes.making import lazy_index
     from decontam_spark.storage.decoding import decoded
 
     text = decoded(sys.stdin.buffer.read(), "Standard input", warn) if text == "-" else text
     if not text.strip():
         raise InputError("There is no text to check. Give it as an argument, or - and the text on standard input.")
-    index, settings = index_quickly(load_settings(config, **given), warn)
+    lazy, settings = lazy_index(load_settings(config, **given), warn)
+    index = replace(lazy.make(Progress()), resources=settings.resources)
     checked = check_text(text, Cleaner(index, Policy.of(settings, rules_of(settings, warn))))
     if as_json:
         print(json.dumps(asdict(checked), indent=1))

@@ -16,7 +16,7 @@ from decontam_spark.detect.index.measures import build_measures
 from decontam_spark.detect.index.stored import FORMAT, ITEMS, Header, Index, as_if_mapped, items_as_array, named
 from decontam_spark.detect.judge import model
 from decontam_spark.detect.texts.table import build_texts, sources_of
-from decontam_spark.records import Array, Benchmark, Item, Progress, fingerprint
+from decontam_spark.records import Array, Benchmark, BenchmarkInfo, Item, Progress, fingerprint
 from decontam_spark.settings.specs import MatcherName, Matching
 from decontam_spark.text.alphabet import NORMALISATION, UNICODE
 from decontam_spark.text.tokens import Folding
@@ -37,15 +37,23 @@ def matcher(name: MatcherName) -> Matcher:
     return cast(Matcher, importlib.import_module(f"decontam_spark.detect.{MATCHERS[name]}"))
 
 
+def subjects_of(benchmarks: Sequence[Benchmark]) -> list[str | None]:
+    return [item.subject for benchmark in benchmarks for item in benchmark.items]
+
+
 def index_header(benchmarks: Sequence[Benchmark], matching: Matching, preset: str, has_text: bool = True) -> Header:
-    """Cheap beside building the index, so that a run with nothing to do need not."""
-    infos = [benchmark.info for benchmark in benchmarks]
+    return header_of([each.info for each in benchmarks], subjects_of(benchmarks), matching, preset, has_text)
+
+
+def header_of(
+    infos: list[BenchmarkInfo], subjects: Sequence[str | None], matching: Matching, preset: str, has_text: bool
+) -> Header:
+    """Make an index's header without its items, so that a run with nothing to do need not read them."""
     # A matcher that rests on something beside its settings, such as a model's files, has an `identity`.
     outside = [getattr(matcher(name), "identity", lambda _: None)(matching) for name in matching.matchers]
     versions: dict[str, Any] = {"rules": RULES, "normalisation": NORMALISATION, "unicode": UNICODE}
     segments = [fingerprint(FORMAT, versions, matching.values, outside, info.fingerprint) for info in infos]
     # Subjects decide no match, so they are in no segment, and a change to them needs no second scan.
-    subjects = [item.subject for benchmark in benchmarks for item in benchmark.items]
     identity = fingerprint([info.name for info in infos], segments, subjects, has_text)
     return Header(
         id=identity,

@@ -11,7 +11,7 @@ from decontam_spark.detect.index.grams import PLAIN
 from decontam_spark.detect.index.parts import SPECIFIC_ALONE
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.classify import is_whole_question
-from decontam_spark.detect.judge.excerpt import Edge, excerpt_of
+from decontam_spark.detect.judge.excerpt import excerpt_of
 from decontam_spark.detect.judge.glance import glances
 from decontam_spark.detect.judge.model import shipped_model
 from decontam_spark.detect.judge.origins import Origin

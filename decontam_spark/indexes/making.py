@@ -1,20 +1,19 @@
 """From the settings to an index: built from benchmarks, or read from a file."""
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
-from decontam_spark.benchmarks.sources import load_benchmarks, versions_of
 from decontam_spark.clean.protection import measured_index
-from decontam_spark.detect.build import RULES, index_header
+from decontam_spark.detect.build import RULES, header_of, index_header
 from decontam_spark.detect.index.stored import Header, Index, write_index
 from decontam_spark.errors import InputError
-from decontam_spark.indexes.cache import cached, remembered
+from decontam_spark.indexes.cache import cached
+from decontam_spark.indexes.collector import seldom_collecting
+from decontam_spark.indexes.reading import summarised
 from decontam_spark.notices import Code
 from decontam_spark.output import legacy
 from decontam_spark.output.index_files import load_index
-from decontam_spark.records import Benchmark, Progress, Warn, fingerprint
+from decontam_spark.records import Benchmark, Progress, Warn
 from decontam_spark.settings.fields import Settings, flag
 from decontam_spark.settings.resolve import BuiltWith, Resolved, resolve
 from decontam_spark.settings.specs import CUT_BY_DEFAULT, Matching
@@ -34,9 +33,16 @@ def built_with(header: Header, where: str) -> BuiltWith:
     return BuiltWith(where, header.preset, header.settings)
 
 
-def _to_build(benchmarks: Sequence[Benchmark], matching: Matching, preset: str, has_text: bool = True) -> LazyIndex:
-    header = index_header(benchmarks, matching, preset, has_text)
-    return LazyIndex(header, lambda progress: cached(header, partial(measured_index, benchmarks, header, progress)))
+def _cached_or_built(header: Header, benchmarks: Callable[[], Sequence[Benchmark]]) -> LazyIndex:
+    def make(progress: Progress) -> Index:
+        with seldom_collecting():
+            return cached(header, lambda: measured_index(benchmarks(), header, progress))
+
+    return LazyIndex(header, make)
+
+
+def _to_build(benchmarks: Sequence[Benchmark], matching: Matching, preset: str) -> LazyIndex:
+    return _cached_or_built(index_header(benchmarks, matching, preset), lambda: benchmarks)
 
 
 def require_searchable(index: Index, where: str, warn: Warn) -> None:
@@ -59,11 +65,13 @@ def current(index: Index, where: str, warn: Warn) -> LazyIndex:
 def lazy_index(
     asked: Settings, warn: Warn, resolving: Callable[..., Resolved] = resolve, has_text: bool = True
 ) -> tuple[LazyIndex, Resolved]:
-    """Read the benchmarks or the stored index, and settle the settings by `resolving`, which may know the corpus."""
+    """Find the benchmarks or the stored index, and settle the settings by `resolving`, which may know the corpus."""
     storage = Storage.from_environment(*asked.s3)
     if not asked.index:
-        settings, benchmarks = resolving(asked), load_benchmarks(storage, asked.benchmark, warn, asked.fields)
-        return _to_build(benchmarks, settings.matching, settings.preset, has_text), settings
+        settings = resolving(asked)
+        summary, benchmarks = summarised(storage, asked.benchmark, asked.fields, warn)
+        header = header_of(summary.infos, summary.subjects, settings.matching, settings.preset, has_text)
+        return _cached_or_built(header, benchmarks), settings
     if asked.benchmark:
         raise InputError("Both --index and --benchmark were given. Build one index that has all the benchmarks.")
     if asked.fields:
@@ -114,20 +122,6 @@ def index_in_memory(asked: Settings, warn: Warn) -> tuple[Index, Resolved]:
     """Make the index for a caller that has no output to keep it in."""
     lazy, settings = lazy_index(asked, warn)
     return _made(lazy, settings, warn), settings
-
-
-def index_quickly(asked: Settings, warn: Warn) -> tuple[Index, Resolved]:
-    """Do as `index_in_memory`, without even reading benchmarks whose files have not changed."""
-    if asked.index or not asked.benchmark or "semantic" in asked.matchers:
-        return index_in_memory(asked, warn)
-
-    @functools.cache
-    def lazily() -> LazyIndex:
-        return lazy_index(asked, warn)[0]
-
-    settings, files = resolve(asked), versions_of(Storage.from_environment(*asked.s3), asked.benchmark, warn)
-    header = remembered(fingerprint(files, settings.fields, settings.matching, RULES), lambda: lazily().header)
-    return cached(header, lambda: lazily().make(Progress())), settings
 
 
 def index_of_items(benchmarks: Sequence[Benchmark], settings: Resolved, warn: Warn) -> Index:

@@ -19,7 +19,7 @@ from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.compare import Overlap
 from decontam_spark.detect.judge.pairs import Pair, Proposal, measured_pairs
 from decontam_spark.detect.judge.verdicts import overlaps_of
-from decontam_spark.indexes.making import index_quickly
+from decontam_spark.indexes.making import index_in_memory
 from decontam_spark.records import Array
 from decontam_spark.settings.fields import load_settings
 from decontam_spark.text.tokens import Tokenised, as_texts, locate, tokenise
@@ -74,7 +74,7 @@ def is_presumed(source: str, doc: int) -> bool:
 
 
 def index_of(benchmarks: Path, matchers: Sequence[str] = ("ngram", "fuzzy")) -> Index:
-    return index_quickly(load_settings(benchmark=benchmarks, matchers=matchers), lambda *_: None)[0]
+    return index_in_memory(load_settings(benchmark=benchmarks, matchers=matchers), lambda *_: None)[0]
 
 
 def names_of(index: Index) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ import pytest
 import decontam_spark
 from decontam_spark import Decontaminator, InputError
 from decontam_spark.evidence.blocked_sources import patterns_of
-from decontam_spark.indexes import making
+from decontam_spark.indexes import reading
 from decontam_spark.rows.blocklist import Blocklist
 from decontam_spark.settings.fields import load_settings
 from tests.samples import FERRY, ORCHARD, evidence, page, texts_of, write_benchmark, write_lines, write_shard
@@ -135,8 +135,8 @@ def test_the_benchmarks_own_repositories_are_counted(cli, corpus, benchmark, tmp
         (found,) = real(*arguments, **options)
         return [replace(found, items=tuple(replace(item, repository="Quay/tolls") for item in found.items))]
 
-    real = making.load_benchmarks
-    monkeypatch.setattr(making, "load_benchmarks", load)
+    real = reading.read_benchmarks
+    monkeypatch.setattr(reading, "read_benchmarks", load)
     command = [
         "run",
         "--input",

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from decontam_spark import Decontaminator, InputError, decontaminate
 from decontam_spark.formats import whole
-from decontam_spark.indexes import making as indexing
+from decontam_spark.indexes import reading
 from decontam_spark.rows.joining import joined_text, joined_texts
 from decontam_spark.settings.specs import Columns
 from tests.samples import FERRY, KILN, SPEECH, SPEECH_ITEM, evidence, page, write_benchmark, write_lines, write_shard
@@ -249,7 +249,7 @@ def test_check_gives_the_verdict_the_item_the_words_and_the_reason(cli, tmp_path
     status, out, _ = cli("check", "--benchmark", benchmark, f"[bold]\x1b[2J\n{REWORDED}")
     assert status == 3 and all(each in out for each in ("Leak: quiz, item 0", FERRY, REWORDED[:-1], "The same problem"))
     assert "\x1b" not in out
-    with patch.object(indexing, "load_benchmarks", side_effect=AssertionError):
+    with patch.object(reading, "read_benchmarks", side_effect=AssertionError):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPEECH.encode("utf-16"))))
         status, out, _ = cli("check", "--benchmark", benchmark, "--json", "-")
         assert (status, json.loads(out)["leak"], json.loads(out)["nearest"]["kind"]) == (0, False, "source")

@@ -13,10 +13,10 @@ from decontam_spark.records import Array
 from decontam_spark.text.alphabet import END
 from decontam_spark.text.cues import has_question_mark
 from decontam_spark.text.grams import keys_at
-from decontam_spark.text.sorting import in_key_order
 from decontam_spark.text.options import question_and_choices, without_label
 from decontam_spark.text.sections import ASK, PASSAGE, SETUP, Section
 from decontam_spark.text.slices import slices, slices_of_runs
+from decontam_spark.text.sorting import in_key_order
 from decontam_spark.text.stems import IS_NUMBER, is_telling, stems_of
 from decontam_spark.text.tokens import Folding, Tokens, as_texts, from_hashes, tokenise
 

@@ -11,8 +11,8 @@ from decontam_spark.detect.texts.rules import ROLES, RULES, WORDS
 from decontam_spark.detect.texts.units import Unit, texts_by_role, units_of
 from decontam_spark.records import Array, Item, Role
 from decontam_spark.text.grams import GramFilter, gram_lengths, run_keys
-from decontam_spark.text.sorting import stable_order
 from decontam_spark.text.sections import Section
+from decontam_spark.text.sorting import stable_order
 from decontam_spark.text.tokens import Folding, Tokens, as_texts, tokenise
 
 _BATCH_CHARACTERS = 1 << 20
