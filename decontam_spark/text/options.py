@@ -4,7 +4,7 @@ import re
 
 from decontam_spark.records import Item
 
-_LABEL = re.compile(r"(?:^|\n)[ \t]*(?:\(([A-Ja-j])\)|\[([A-J])\]|([A-Ja-j])[.)])[ \t]")
+_LABEL = re.compile(r"\n[ \t]*(?:\(([A-Ja-j])\)|\[([A-J])\]|([A-Ja-j])[.)])[ \t]")
 _OWN_LABEL = re.compile(r"^\s*\(?[A-J][).]\s*")
 _ANY_LABEL = re.compile(r"(?:^|(?<=\n))\W*\w[.):．、）]|(?<=\s)\(?[A-J][.)](?=\s)")  # in any script
 _INLINE_LABEL = re.compile(r"(?<!\S)\(?([A-Ja-j])\s?[.):]\s|(?i:(?:option|answer|ending|solution) ?([1-9]):)")
@@ -17,16 +17,16 @@ def split_options(question: str, least: int = 3) -> tuple[str, tuple[str, ...]]:
     """Split a question from its options. There are none unless at least `least` end it."""
     if question.count("\n") < least - 1:
         return question, ()
-    labels = list(_LABEL.finditer(question))
+    lines = f"\n{question}"  # a pattern that opens with a line break is sought several times faster than one with ^
+    labels = list(_LABEL.finditer(lines))
     letters = "".join((label[1] or label[2] or label[3]).lower() for label in labels)
     first = letters.rfind("a")
     if first < 0 or len(letters) - first < least or not "abcdefghij".startswith(letters[first:]):
         return question, ()
     labels = labels[first:]
-    ends = [label.start() for label in labels[1:]] + [len(question)]
-    return question[: labels[0].start()], tuple(
-        question[label.end() : end] for label, end in zip(labels, ends, strict=True)
-    )
+    ends = [label.start() for label in labels[1:]] + [len(lines)]
+    options = tuple(lines[label.end() : end] for label, end in zip(labels, ends, strict=True))
+    return lines[1 : labels[0].start()], options
 
 
 def question_and_choices(item: Item) -> tuple[str, tuple[str, ...]]:

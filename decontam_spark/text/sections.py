@@ -12,7 +12,9 @@ from decontam_spark.text.stock import stock_spans
 PASSAGE, FRAME, SETUP, ASK = range(4)
 
 _DRAWING = re.compile(r"(\[asy\].*?\[/asy\]|\\begin\{tikzpicture\}.*?\\end\{tikzpicture\})", re.S)
-_SENTENCE_END = re.compile(r"""\n\s*|[.?!]["'”’)$]*\s+(?=[A-Z(\\$"“])|\\\](?=[A-Z])|[。？！]""")
+_THEN_CAPITAL = r"""["'”’)$]*\s+(?=[A-Z(\\$"“])"""
+# Every branch opens with one plain character, which lets the search skip all others.
+_SENTENCE_END = re.compile(rf"\n\s*|\.{_THEN_CAPITAL}|\?{_THEN_CAPITAL}|!{_THEN_CAPITAL}|\\\](?=[A-Z])|。|？|！")
 _LEGAL_COMMENT = re.compile(r"(?i)\s*(#|//|/?\*|--).*\b(copyright|licen[cs]e|warrant(y|ies)|rights reserved)")
 _BEFORE_QUESTION = re.compile(r"(?i)(?:[a-z]+,? ){3,30}?(?=(?:what|which|who|when|where|why|how) )")
 _WORD = re.compile(r"[^\W_]+")

@@ -42,7 +42,7 @@ def test_no_way_in_reads_them_again_and_the_report_has_the_same_warnings(reads, 
     for number, command in enumerate(["run", "run", "scan"]):
         places = "--input", tmp_path / "corpus", "--benchmark", quiz, "--output", tmp_path / str(number)
         reports.append(json.loads(cli(command, *places, "--json")[1]))
-    assert "benchmark_text_not_indexed" in str(reports[0]["warnings"])
+    assert "long text that is not indexed" in reports[0]["warnings"][0]
     assert reports[0]["warnings"] == reports[1]["warnings"] == reports[2]["warnings"]
     assert cli("apply", tmp_path / "2")[0] == 0
     status, _, said = cli("check", FERRY, "--benchmark", quiz)

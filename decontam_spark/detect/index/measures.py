@@ -49,8 +49,10 @@ def _gpt3_words(material: Material, words: Array) -> Array:
 
 
 def _fitting(tokens: Tokens, spans: Array, words: int) -> Array:
-    """By position, the tokens of its n-gram if that lies wholly in one of these spans, and else 0."""
-    kinds = np.where(in_spans(spans, len(tokens)), tokens.kinds, np.uint8(END))  # no n-gram runs past an END
+    """By position, the tokens of its n-gram if that lies wholly in one of these ascending spans, and else 0."""
+    sizes = np.diff(spans.ravel(), prepend=0, append=len(tokens))  # of the gaps and the spans, in turn
+    is_inside = np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)
+    kinds = np.where(is_inside, tokens.kinds, np.uint8(END))  # no n-gram runs past an END
     return gram_lengths(Tokens(tokens.prefix, kinds), words)
 
 
