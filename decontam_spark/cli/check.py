@@ -2,7 +2,7 @@
 
 import json
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -10,11 +10,16 @@ import typer
 from decontam_spark.cli.options import Config, with_settings
 from decontam_spark.cli.terminal import clipped, say, warn
 from decontam_spark.errors import InputError
-from decontam_spark.records import Progress
+from decontam_spark.notices import Code
 from decontam_spark.settings.fields import S3_SETTINGS, load_settings, setting_names
 
 _SHOWN_CHARACTERS = 600
 _THRESHOLDS = [name for name in setting_names("decide") if name.endswith("_threshold")]
+
+
+def _warn(message: str, code: Code) -> None:
+    if code not in ("items_unprotected", "items_partly_protected"):  # a line for each benchmark would bury the verdict
+        warn(message, code)
 
 
 def _show(heading: str, found: dict[str, Any], style: str) -> None:
@@ -36,14 +41,13 @@ def check(
     from decontam_spark.clean.cleaner import Cleaner, Policy
     from decontam_spark.evidence.decisions import rules_of
     from decontam_spark.frames.values import check_text
-    from decontam_spark.indexes.making import lazy_index
+    from decontam_spark.indexes.making import index_in_memory
     from decontam_spark.storage.decoding import decoded
 
     text = decoded(sys.stdin.buffer.read(), "Standard input", warn) if text == "-" else text
     if not text.strip():
         raise InputError("There is no text to check. Give it as an argument, or - and the text on standard input.")
-    lazy, settings = lazy_index(load_settings(config, **given), warn)
-    index = replace(lazy.make(Progress()), resources=settings.resources)
+    index, settings = index_in_memory(load_settings(config, **given), _warn)
     checked = check_text(text, Cleaner(index, Policy.of(settings, rules_of(settings, warn))))
     if as_json:
         print(json.dumps(asdict(checked), indent=1))

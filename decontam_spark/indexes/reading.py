@@ -57,7 +57,8 @@ def summarised(
         with seldom_collecting():
             benchmarks = read_benchmarks(storage, located, record)
             infos = [each.info for each in benchmarks]
-        return Summary(infos=infos, subjects=subjects_of(benchmarks), warnings=warnings), benchmarks
+        # Not validated, since a field's name may hold half a surrogate pair. Such a summary is then not kept.
+        return Summary.model_construct(infos=infos, subjects=subjects_of(benchmarks), warnings=warnings), benchmarks
 
     def read_late() -> list[Benchmark]:
         summary, benchmarks = read(lambda *_: None)

@@ -115,3 +115,8 @@ def test_a_file_that_changes_as_it_is_read_is_not_remembered(reads, quiz):
         changed = found(quiz)[0].header
     quiz.write_text(original)
     assert found(quiz)[0].header.id != changed.id
+
+
+def test_a_warning_that_cannot_be_stored_is_given_each_time(reads, quiz):
+    quiz.write_text(json.dumps({"question": FERRY, "half \ud83d": KILN * 3}))
+    assert [code for _ in range(2) for _, code in found(quiz)[1]] == ["benchmark_text_not_indexed"] * 2
