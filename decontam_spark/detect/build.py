@@ -98,7 +98,7 @@ def _tables(
     if not header.has_text:
         items = [Item(item.benchmark, item.id, item.row, "", encrypted=item.encrypted) for item in items]
     if matching.measures or matching.judge:
-        material = replace(material, sections=(), texts=())  # these tables are the largest, and need the room
+        material = replace(material, sections=())  # these tables are the largest, and need the room
         pa.default_memory_pool().release_unused()
         arrays |= build_measures(material)
     return arrays, items

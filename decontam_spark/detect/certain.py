@@ -12,12 +12,8 @@ from decontam_spark.detect.index.parts import SPECIFIC_ALONE
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.classify import is_whole_question
 from decontam_spark.detect.judge.excerpt import excerpt_of
-from decontam_spark.detect.judge.glance import glances
-from decontam_spark.detect.judge.model import shipped_model
-from decontam_spark.detect.judge.origins import Origin
 from decontam_spark.detect.judge.pairs import Proposal, excerpts_at, rows_of
-from decontam_spark.detect.judge.trees import probability
-from decontam_spark.detect.judge.verdicts import LEAST_PROMISE, overlaps_of
+from decontam_spark.detect.judge.verdicts import overlaps_of, worth_measuring
 from decontam_spark.records import Array
 from decontam_spark.text.tokens import Texts, Tokenised, tokenise
 
@@ -51,10 +47,8 @@ def _whole_questions(tokens: Tokenised, proposals: Sequence[Proposal], index: In
     """Give proposals that the judge is certain to call leaks, without the measuring that is most of its cost."""
     overlap = overlaps_of(tokens, proposals, index)
     rows, in_doubt = list(rows_of(overlap)), []
-    is_promising = probability(shipped_model().promising, glances(overlap)) >= LEAST_PROMISE
-    for at, proposal in enumerate(proposals):
-        if proposal.origin == Origin.FRAGMENTS and not is_promising[at]:  # the judge would look no further
-            continue
+    for at in worth_measuring(proposals, overlap):
+        proposal = proposals[at]
         # Most are settled without reading the text around them.
         if is_whole_question(proposal, rows[at], _AMID_WORDS):
             yield proposal

@@ -52,9 +52,6 @@ class Material:
     sections: Sequence[Sequence[Section]]  # of each item's question, if there is a judge
     readings: Sequence[Item]  # one for each entry
     tokens: Tokens
-    # What the tokens were made from, and which of those texts' own tokens are in the stream.
-    texts: Sequence[tuple[Texts, Folding]]
-    in_stream: Array
     entries: Entries
     segments: Segments
     # The parts of all entries, in order.
@@ -179,8 +176,6 @@ def prepare(benchmarks: Sequence[Sequence[Item]], matching: Matching) -> Materia
         sections,
         readings,
         tokens,
-        batches,
-        keep,
         entries,
         Segments(firsts, tokens.starts[first_entries]),
         part_entry,

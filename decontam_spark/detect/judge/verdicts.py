@@ -1,20 +1,19 @@
 """Take some proposals through the judge's three stages: measure, classify, and find the extent."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge import model
-from decontam_spark.detect.judge.classify import Beliefs, Verdict, classify, is_whole_question
+from decontam_spark.detect.judge.classify import Beliefs, Verdict, classify
 from decontam_spark.detect.judge.compare import Overlap, overlap_of
 from decontam_spark.detect.judge.extent import extent_of_leak
 from decontam_spark.detect.judge.glance import glances
 from decontam_spark.detect.judge.meaning import of_meaning
 from decontam_spark.detect.judge.origins import Origin
-from decontam_spark.detect.judge.pairs import Pair, Proposal, excerpts_at, measured_pairs, rows_of
+from decontam_spark.detect.judge.pairs import Pair, Proposal, measured_pairs
 from decontam_spark.detect.judge.sequences import share
 from decontam_spark.detect.judge.trees import probability
 from decontam_spark.records import Span
@@ -61,22 +60,16 @@ def _score(pair: Pair) -> float:
     return pair.proposal.score
 
 
-def whole_questions(tokens: Tokenised, proposals: Sequence[Proposal], index: Index) -> list[Proposal]:
-    """Give proposals that `judge` is certain to call leaks, without the measuring that is most of its cost."""
-    proposals = [each for each in proposals if each.origin not in _GLANCED_AT]
-    if not proposals:
-        return []
-    overlap = overlaps_of(tokens, proposals, index)
-    excerpts = excerpts_at(tokens, np.column_stack([overlap.first, overlap.end]))
-    return list(compress(proposals, map(is_whole_question, proposals, rows_of(overlap), excerpts)))
+def worth_measuring(proposals: Sequence[Proposal], overlap: Overlap) -> list[int]:
+    """Give the numbers of the proposals that a glance does not turn away."""
+    is_promising = probability(model.shipped_model().promising, glances(overlap)) >= LEAST_PROMISE
+    return np.flatnonzero(is_promising | [each.origin not in _GLANCED_AT for each in proposals]).tolist()
 
 
 def judge(tokens: Tokenised, proposals: Sequence[Proposal], index: Index) -> Iterator[Judged]:
     """Give the verdicts on the proposals that are matches."""
     overlap = overlaps_of(tokens, proposals, index)
-    is_promising = probability(model.shipped_model().promising, glances(overlap)) >= LEAST_PROMISE
-    numbers = np.flatnonzero(is_promising | [each.origin not in _GLANCED_AT for each in proposals]).tolist()
-    if not numbers:
+    if not (numbers := worth_measuring(proposals, overlap)):
         return
     chosen = Overlap._make(column[numbers] for column in overlap)
     pairs = measured_pairs(tokens, [proposals[number] for number in numbers], chosen, index)
