@@ -12,12 +12,13 @@ COPY decontam_spark decontam_spark
 COPY jobs jobs
 COPY docker/entrypoint docker/entrypoint
 RUN pip install --no-cache-dir -c constraints.txt . \
+    && python -P -m decontam_spark.precompile \
+    && rm -rf /root/.cache \
     && ln -s "$(python -c 'import pyspark; print(pyspark.__path__[0])')" /opt/spark \
     && useradd --create-home --uid 185 spark
 
 ENV SPARK_HOME=/opt/spark PYSPARK_PYTHON=python3
 USER spark
 WORKDIR /home/spark
-RUN python -m decontam_spark.precompile
 ENTRYPOINT ["tini", "--", "/opt/decontam/docker/entrypoint"]
 CMD ["decontam", "--help"]

@@ -39,7 +39,7 @@ def test_a_built_wheel_has_all_that_a_run_needs(tmp_path, benchmark):
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", ROOT], check=True
     )
-    for compiled in (ROOT / "decontam_spark").rglob("*.nb[ic]"):  # which saves a minute of compiling
+    for compiled in (ROOT / "decontam_spark").rglob("*.nbc"):  # which saves a minute of compiling
         copy = tmp_path / "site" / compiled.relative_to(ROOT)
         copy.parent.mkdir(exist_ok=True)
         shutil.copy(compiled, copy)

@@ -20,6 +20,7 @@ from decontam_spark.cli import (
     run,
     selftest,
 )
+from decontam_spark.cli.compiling import compiling_on_all_cores
 from decontam_spark.cli.terminal import say
 from decontam_spark.errors import OUT_OF_MEMORY, DecontamError
 from decontam_spark.version import __version__
@@ -69,7 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # under cron, the locale may be ASCII
     try:
-        return int(app(arguments, prog_name="decontam", standalone_mode=False) or 0)
+        with compiling_on_all_cores():
+            return int(app(arguments, prog_name="decontam", standalone_mode=False) or 0)
     except DecontamError as error:
         _fail(str(error))
         return error.exit_code

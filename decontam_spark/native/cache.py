@@ -1,52 +1,93 @@
-"""Cache a compiled kernel under the source of everything that it may have compiled in.
+"""Keep compiled kernels in files, for all the processes of a machine."""
 
-Numba looks only at the kernel's own file. But callees and constants from other files are in its machine code too, and
-pip leaves the cache behind when it upgrades the package, so a stale kernel would hash text in the old way.
-"""
-
+import fcntl
 import functools
 import hashlib
-import re
-from collections.abc import Callable
+import os
+import stat
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-
+from decontam_spark.storage.local import cache_folder
 from decontam_spark.version import __version__
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from decontam_spark((?:\.\w+)*) import (\([^)]*\)|.*)", re.M)
+_INSTALLED = Path(__file__).parents[1] / "__pycache__"
+
+
+def _chosen() -> Path:
+    """Give the folder that the user names, or else the installation's, which may have been filled and made read-only."""
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or _INSTALLED)
+
+
+def _at_home() -> Path:
+    return cache_folder() / f"{__version__}-kernels"
+
+
+def _temporary() -> Path:
+    """Give a folder that is the user's alone. Whoever could write in it could run code as the user."""
+    folder = Path(tempfile.gettempdir(), f"decontam-spark-{os.geteuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise PermissionError(folder)
+    return folder / f"{__version__}-kernels"
 
 
 @functools.cache
-def _imported_files(file: Path) -> list[Path]:
-    """List the files of this package that a file imports at its top."""
-    found = []
-    for module, names in _IMPORT.findall(file.read_bytes()):
-        base = _PACKAGE.joinpath(*module.decode().split("."))
-        for place in (base, *(base / name for name in re.findall(r"\w+", names.decode()))):
-            found += [place.with_suffix(".py"), place / "__init__.py"]
-    return [each for each in found if each.is_file()]
+def writable_folder() -> Path | None:
+    """Choose where new kernels go. With nowhere, each process compiles its own."""
+    for place in (_chosen, _at_home, _temporary):
+        with suppress(OSError, RuntimeError):  # the latter if the user has no home
+            (folder := place()).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
 
-@functools.cache
-def _digest(file: Path) -> bytes:
-    """Hash a module together with its tables, such as alphabet.npz beside alphabet.py."""
-    return hashlib.sha256(b"".join(each.read_bytes() for each in sorted(file.parent.glob(f"{file.stem}.*")))).digest()
+class Slot:
+    """The place of one compiled version of a kernel. What has another stamp is stale, and is written over."""
 
+    def __init__(self, kernel: str, version: str, stamp: bytes) -> None:
+        self._name = f"{kernel}-{hashlib.sha256(version.encode()).hexdigest()[:24]}.nbc"
+        self._stamp = stamp
 
-@functools.cache
-def _source_stamp(file: Path) -> str:
-    """Hash the release's number, a module, and all that the module imports, directly or not."""
-    files = [file]
-    for each in files:  # which grows
-        files += [imported for imported in dict.fromkeys(_imported_files(each)) if imported not in files]
-    return hashlib.sha256(__version__.encode() + b"".join(map(_digest, files))).hexdigest()
+    def read(self) -> bytes | None:
+        for place in (_chosen, writable_folder):
+            with suppress(OSError):
+                if folder := place():
+                    stored = (folder / self._name).read_bytes()
+                    if stored[:32] == self._seal(code := stored[32:]):
+                        return code
+        return None
 
+    def write(self, code: bytes) -> None:
+        if folder := writable_folder():
+            unfinished = folder / f"{uuid.uuid4().hex}.tmp"
+            with suppress(OSError):  # a full disk costs time, and nothing else
+                try:
+                    unfinished.write_bytes(self._seal(code) + code)
+                    unfinished.replace(folder / self._name)
+                finally:
+                    unfinished.unlink(missing_ok=True)
 
-class KernelCache(FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = _source_stamp(Path(function.__code__.co_filename))
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+    @contextmanager
+    def claimed(self, wait: bool) -> Iterator[None]:
+        """Be the one process that compiles this. If another is, wait for it, or raise `BlockingIOError`."""
+        with ExitStack() as stack:
+            if folder := writable_folder():
+                try:
+                    lock = os.open(folder / f"{self._name}.lock", os.O_RDWR | os.O_CREAT, 0o666)
+                    stack.callback(os.close, lock)
+                    fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise
+                except OSError:  # some file systems have no locks, so that work may be done twice
+                    pass
+            yield
+
+    def _seal(self, code: bytes) -> bytes:
+        """Cover the code too, since a file that a crash left damaged must not be run."""
+        return hashlib.sha256(self._stamp + code).digest()

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 import pyarrow as pa
 from numba.core import codegen, config
 
-from decontam_spark.native.cache import KernelCache
+from decontam_spark.native.dispatch import Kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,15 +17,12 @@ _SMALL_BYTES = 1 << 16
 
 def kernel(function: F) -> F:
     """Compile a function that allocates nothing, so that no array is reference-counted in its loops."""
-    dispatcher = numba.njit(nogil=True, _nrt=False)(function)
-    with suppress(RuntimeError, OSError):  # imported from a zip, or no writable cache folder
-        dispatcher._cache = KernelCache(function)
-    return cast(F, dispatcher)
+    return cast(F, Kernel(function, nogil=True))
 
 
 def inlined(function: F) -> F:
     """Compile a small helper into its callers."""
-    return cast(F, numba.njit(forceinline=True, _nrt=False)(function))
+    return cast(F, Kernel(function, forceinline=True))
 
 
 def has_feature(name: str) -> bool:

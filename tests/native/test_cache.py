@@ -10,7 +10,7 @@ from tests.samples import ROOT
 def test_a_cached_kernel_is_compiled_again_when_a_constant_in_another_file_changes(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(ROOT / "decontam_spark", tmp_path / "decontam_spark", ignore=ignored)
-    grams, hashes = (next(each for each in package.glob(f"text/{name}.py")) for name in ("grams", "hashes"))
+    hashes = package / "text/hashes.py"
     code = (
         "import numpy as np; from decontam_spark.text import grams, tokens;"
         "some = tokens.Tokens(np.arange(5, dtype=np.uint64), np.full(4, 97, np.uint8));"
@@ -21,8 +21,8 @@ def test_a_cached_kernel_is_compiled_again_when_a_constant_in_another_file_chang
         return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
 
     before = key()
-    assert list(grams.parent.glob("__pycache__/grams._keys*.nbi"))
+    assert list(package.glob("__pycache__/text.grams._keys*.nbc"))
     hashes.write_text(hashes.read_text().replace("BASE = np.uint64(", "BASE = np.uint64(2 + ", 1))
     upgraded = key()
-    shutil.rmtree(grams.parent / "__pycache__")
+    shutil.rmtree(package / "__pycache__")
     assert before != upgraded == key()

@@ -3,6 +3,7 @@
 import functools
 import gc
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,8 @@ import pyarrow as pa
 from pyspark import SparkFiles, TaskContext
 
 from decontam_spark.detect.index.stored import Index
+from decontam_spark.native.ahead import compile_ahead
+from decontam_spark.native.news import COMPILING, on_first_compile
 from decontam_spark.output.index_files import open_index
 from decontam_spark.settings.specs import Resources
 
@@ -18,6 +21,8 @@ from decontam_spark.settings.specs import Resources
 @functools.lru_cache(maxsize=2)
 def _mapped(name: str) -> Index:
     pa.set_cpu_count(1)  # Spark has given this worker one core
+    with on_first_compile(lambda: print(COMPILING, file=sys.stderr)):
+        compile_ahead()  # the workers of a machine would otherwise all wait for the same kernel
     return open_index(SparkFiles.get(name))
 
 
