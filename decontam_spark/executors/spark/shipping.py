@@ -13,6 +13,7 @@ from pyspark import SparkContext, SparkFiles
 
 from decontam_spark.detect.index.stored import Index, write_index
 from decontam_spark.executors.spark.context import scratch
+from decontam_spark.native.ahead import compile_ahead
 from decontam_spark.records import fingerprint
 from decontam_spark.version import __version__
 
@@ -77,6 +78,8 @@ def _ship_model(courier: Courier, name: str) -> str:
 
 
 def ship(courier: Courier, index: Index) -> Shipment:
+    if courier.shares_disk:
+        compile_ahead()  # here the user can be told of it, whereas a worker has only Spark's log
     name = _sent(courier, f"decontam-{fingerprint(index.header.model_dump_json())}.index", partial(write_index, index))
     folders = {model: _ship_model(courier, model) for model in index.matching.models}
     return name, {"vectors": index.resources.vectors, "s3": index.resources.s3, "folders": folders}
