@@ -16,6 +16,7 @@ from packaging.requirements import Requirement
 from pyspark.sql import SparkSession
 
 from decontam_spark import InputError, decontaminate
+from decontam_spark.native.news import COMPILING
 from tests.samples import FERRY, ROOT, texts_of, write_corpus
 
 STUB = "echo 'Unable to locate a Java Runtime.' >&2; exit 1"  # as on macOS
@@ -76,7 +77,7 @@ def run_with_javas(tmp_path, arguments):
 
 
 def the_error(said):
-    *progress, error = said.splitlines()
+    *progress, error = (line for line in said.splitlines() if line != COMPILING)
     assert error.startswith("error: ") and len(progress) <= 3, said
     return error
 
