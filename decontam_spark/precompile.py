@@ -29,8 +29,9 @@ def precompile() -> None:
         # The answer is new each time, since a cached index would leave out the kernels that build one.
         benchmark.write_text(json.dumps([{"question": _LONG, "answer": scratch}, _SHORT]))
         pq.write_table(pa.table({"text": texts}), shard := Path(scratch, "corpus.parquet"))
-        for source, matchers in ((corpus, "ngram,fuzzy,minhash"), (shard, "ngram")):  # alone, it has a sieve
-            run(source, benchmark, Path(scratch, f"from{source.suffix}"), matchers=matchers, window=1, min_piece=1)
+        for source in (corpus, shard):
+            output = Path(scratch, f"from{source.suffix}")
+            run(source, benchmark, output, matchers="ngram,fuzzy,minhash", window=1, min_piece=1)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
-from numba.core import codegen, config
 
 from decontam_spark.native.dispatch import Kernel
 
@@ -23,12 +22,6 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a small helper into its callers."""
     return cast(F, Kernel(function, forceinline=True))
-
-
-def has_feature(name: str) -> bool:
-    """Of the processor that kernels are compiled, and cached, for."""
-    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return f"+{name}" in features.split(",")
 
 
 def pooled(kind: Any, *shape: int) -> Any:
