@@ -32,34 +32,40 @@ def wait_until(condition, seconds=90):
     return value
 
 
-def listening(port):
+def listening(port, address="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((address, port)) == 0
 
 
 @contextmanager
-def serving(command, port, **options):
+def started(command, **options):
     """Its children end with it."""
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server = subprocess.Popen(list(map(str, command)), start_new_session=True, **quiet | options)
+    process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
     try:
-        wait_until(lambda: server.poll() is not None or listening(port), 180)
-        assert server.poll() is None, f"{command[0]} did not start"
-        yield
+        yield process
     finally:
         with suppress(ProcessLookupError):
-            os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
 
 
 @contextmanager
-def s3_server(folder):
+def serving(command, port, address="127.0.0.1", **options):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with started(command, **quiet | options) as server:
+        wait_until(lambda: server.poll() is not None or listening(port, address), 180)
+        assert server.poll() is None, f"{command[0]} did not start"
+        yield
+
+
+@contextmanager
+def s3_server(folder, address="127.0.0.1"):
     """MinIO if it is on the PATH, or else moto."""
     port = free_port()
     if minio := shutil.which("minio"):
-        command = [minio, "server", "--address", f"127.0.0.1:{port}", "--quiet", str(folder)]
+        command = [minio, "server", "--address", f"{address}:{port}", "--quiet", str(folder)]
     else:
-        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+        command = [sys.executable, "-m", "moto.server", "-H", address, "-p", str(port)]
     environment = os.environ | {
         "MINIO_ROOT_USER": os.environ["AWS_ACCESS_KEY_ID"],
         "MINIO_ROOT_PASSWORD": os.environ["AWS_SECRET_ACCESS_KEY"],
@@ -68,8 +74,8 @@ def s3_server(folder):
         "MINIO_CALLHOME_ENABLE": "off",
         "MINIO_BROWSER": "off",
     }
-    with serving(command, port, env=environment):
-        yield f"http://127.0.0.1:{port}"
+    with serving(command, port, address, env=environment):
+        yield f"http://{address}:{port}"
 
 
 class _Refusing(BaseHTTPRequestHandler):

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pyspark
@@ -12,22 +12,11 @@ import pytest
 
 from decontam_spark.executors.spark.java import java_environment
 from tests.samples import ROOT, outcome, write_mixed_corpus
-from tests.servers import BRIEF_JVM, free_port, listening, wait_until
+from tests.servers import BRIEF_JVM, free_port, listening, started, wait_until
 
 SPARK = Path(os.environ.get("STANDALONE_SPARK") or Path(pyspark.__file__).parent)
 PACKED = Path(os.environ["STANDALONE_PACKED"])
 SHARDS = 16
-
-
-@contextmanager
-def started(command, environment, **options):
-    process = subprocess.Popen(list(map(str, command)), env=environment, start_new_session=True, **options)
-    try:
-        yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +33,7 @@ def cluster(tmp_path_factory):
         def daemon(role, *arguments):
             name = f"org.apache.spark.deploy.{role.lower()}.{role}"
             command = [SPARK / "bin/spark-class", name, "--host", "127.0.0.1", "--webui-port", free_port(), *arguments]
-            return stack.enter_context(started(command, environment, cwd=folder, stderr=subprocess.DEVNULL))
+            return stack.enter_context(started(command, env=environment, cwd=folder, stderr=subprocess.DEVNULL))
 
         daemon("Master", "--port", port)
         wait_until(lambda: listening(port))
@@ -65,7 +54,9 @@ def submit(cluster, bucket, s3_endpoint, benchmark, tmp_path):
         job = ["--input", f"{bucket.uri}/raw", "--output", f"{bucket.uri}/out", "--benchmark", benchmark]
         job += ["--s3-endpoint", s3_endpoint, "--partitions", SHARDS]
         command = [*launch, ROOT / "jobs/decontaminate.py", *job]
-        return started(command, environment, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return started(
+            command, env=environment, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     return submit
 
