@@ -8,7 +8,8 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import ExitStack, contextmanager
+import time
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ PACKED = Path(os.environ["HOSTS_PACKED"])
 MASTER, PYTHON = "spark://master:7077", "/tmp/environment/bin/python"
 DECONTAM = PYTHON, "-m", "decontam_spark.cli.main"
 SHARDS, TASKS = 48, 12
+OUTAGE_SECONDS = 70  # in which a worker that did not wait for the store would use up a task's attempts
 RETYPED = FERRY.replace("across", "over").replace("morning", "early").replace("far", "other")
 # Spark's number for the stage of each pass, and the folder in which its tasks leave their work.
 PASSES = {"scan": (0, "_run/scans"), "write": (2, "_run/receipts")}
@@ -51,6 +53,9 @@ class Site:
     @property
     def store(self):
         return "--s3-endpoint", self.bucket.client.meta.endpoint_url
+
+    def other_than(self, worker):
+        return self.workers[1 - self.workers.index(worker)]
 
     def arguments(self, output):
         places = "--input", f"{self.bucket.uri}/raw", "--output", f"{self.bucket.uri}/{output}"
@@ -175,13 +180,11 @@ def submitted(site, expected, tmp_path):
 
 
 def executor_on(worker):
-    def is_there(process):
-        return os.readlink(f"/proc/{process.pid}/ns/net") == os.readlink(f"/proc/{worker.pid}/ns/net")
-
-    # Only this script's processes can be seen.
-    everywhere = [p for p in psutil.process_iter(["cmdline"]) if "--executor-id" in (p.info["cmdline"] or ())]
-    (executor,) = filter(is_there, everywhere)
-    return executor
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if {"--executor-id", worker.address} <= set(process.cmdline()):
+                return process
+    pytest.fail(f"{worker.name} has no executor.")
 
 
 def ended(job, step, reason, worker):
@@ -225,29 +228,35 @@ def cut_off(worker):
         worker.run("ip", "route", "delete", "unreachable", SWITCH)
 
 
-def test_a_worker_is_cut_off_from_the_store_for_longer_than_a_request_is_retried(submitted):
-    with submitted() as job, cut_off(worker := job.busy_worker("write")):
-        job.wait_until(lambda: "Lost task" in job.log)
-    failure, *_ = ended(job, "write", "ExceptionFailure", worker)
-    assert "Could not connect to the endpoint" in failure["Description"]
-
-
-def stall(worker):
+@contextmanager
+def stalled(worker):
     """Stop its Python, whose executor goes on saying that all is well."""
-    stalled = executor_on(worker).children(recursive=True)
-    for process in stalled:
+    processes = executor_on(worker).children(recursive=True)
+    for process in processes:
         process.suspend()
-    return stalled
+    try:
+        yield
+    finally:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
+
+
+def test_a_worker_is_cut_off_from_the_store(site, submitted):
+    # The other stays busy, as it would with real shards, so it cannot take over a task that fails.
+    with submitted() as job, cut_off(worker := job.busy_worker("write")), stalled(site.other_than(worker)):
+        began = time.time()
+        time.sleep(OUTAGE_SECONDS)
+    tasks = ended(job, "write", "Success", worker)
+    spans = [(task["Launch Time"] / 1000, task["Finish Time"] / 1000) for task in tasks]
+    assert any(launch < began + 1 and finish > began + OUTAGE_SECONDS for launch, finish in spans), "No task waited."
 
 
 @pytest.mark.parametrize("step", PASSES)
 def test_a_straggler_races_its_speculative_copy(site, submitted, step):
-    with submitted(**{"spark.speculation": "true", "spark.speculation.efficiency.enabled": "false"}) as job:
-        stalled, stage = stall(slow := job.busy_worker(step)), PASSES[step][0]
-        (other,) = [worker for worker in site.workers if worker is not slow]
-        number, _ = job.started_on(slow, stage)[-1]
-        job.wait_until(lambda: (number, "1") in job.started_on(other, stage))
-        for process in stalled:
-            process.resume()
+    speculation = {"spark.speculation": "true", "spark.speculation.efficiency.enabled": "false"}
+    with submitted(**speculation) as job, stalled(slow := job.busy_worker(step)):
+        other, stage = site.other_than(slow), PASSES[step][0]
+        (number,) = job.wait_until(lambda: [task for task, attempt in job.started_on(other, stage) if attempt == "1"])
     attempts = {(task["Host"], task["Speculative"]) for task in job.tasks(step) if task["Index"] == int(number)}
     assert attempts == {(slow.address, False), (other.address, True)}

@@ -26,6 +26,7 @@ from s3transfer.utils import ReadFileChunk  # type: ignore[import-untyped]
 from decontam_spark.errors import one_line
 from decontam_spark.records import FileInfo, Span, Upload
 from decontam_spark.storage.s3_encryption import BEGINNINGS, Encryption
+from decontam_spark.storage.s3_outages import Outages
 
 ATTEMPTS = 8
 _REFUSALS = {"403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "NoSuchBucket"}
@@ -296,6 +297,7 @@ def s3_files(
     for operation in ("PutObject", "UploadPart"):
         client.meta.events.register(f"before-parameter-build.s3.{operation}", _add_md5)
     Encryption(client, encryption).register()
+    Outages(client).register()
     if pays:
         client.meta.events.register("before-sign.s3", _agree_to_pay)
     return S3Files(client, functools.partial(_delta_options, session, endpoint, signed, pays))
