@@ -21,7 +21,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,10 +121,18 @@ def crawl(bench: Bench) -> Iterator[Row]:
             shutil.rmtree(bench.folder / "in")
 
 
-def _workers_peaks() -> tuple[float, float]:
-    """Give the most memory in MB that any of Spark's Python workers has had: its own, and with the mapped files."""
-    workers = [each.pid for each in psutil.Process().children(recursive=True) if "pyspark.daemon" in each.cmdline()]
-    return max((status_mb("VmHWM", each) - status_mb("RssFile", each), status_mb("VmHWM", each)) for each in workers)
+def _workers_peaks(job: Callable[[], None]) -> tuple[float, float]:
+    """Give the most memory in MB that any of Spark's Python workers has: its own, and with the mapped files."""
+    own = whole = 0.0
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(job)
+        while not wait([running], timeout=0.05).done:  # Linux records only the peak of the two together
+            for each in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error, OSError, IndexError):  # it has ended
+                    if "pyspark.daemon" in each.cmdline():
+                        own, whole = max(own, status_mb("RssAnon", each.pid)), max(whole, status_mb("VmHWM", each.pid))
+        running.result()
+    return own, whole
 
 
 def memory(bench: Bench) -> Iterator[Row]:
@@ -131,8 +140,8 @@ def memory(bench: Bench) -> Iterator[Row]:
     peaks = []
     with spark_context("local[2]"):
         for copies in (_MANY, 10 * _MANY):
-            bench.clean(bench.crawl(copies, SMALL_GROUPS), bench.folder / "out")
-            peaks.append(_workers_peaks())
+            corpus = bench.crawl(copies, SMALL_GROUPS)
+            peaks.append(_workers_peaks(functools.partial(bench.clean, corpus, bench.folder / "out")))
             for name in ("in", "out"):
                 shutil.rmtree(bench.folder / name)
     names = {"A worker's own peak memory on ten times the crawl": "under 400 MB", "The same with mapped files": ""}
