@@ -18,7 +18,7 @@ _INSTALLED = Path(__file__).parents[1] / "__pycache__"
 
 
 def _chosen() -> Path:
-    """Give the folder that the user names, or else the installation's, which may have been filled and made read-only."""
+    """Give the folder that the user names, or else the installation's, which may be filled and read-only."""
     return Path(os.environ.get("NUMBA_CACHE_DIR") or _INSTALLED)
 
 
