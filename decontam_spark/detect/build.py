@@ -22,7 +22,7 @@ from decontam_spark.text.alphabet import NORMALISATION, UNICODE
 from decontam_spark.text.tokens import Folding
 
 # Raise this when a change to any matcher could change a match, so that stored scans are made again.
-RULES = 8
+RULES = 9
 GAPS = ("unprotected", "partly_protected")  # the columns of an item that are measured once the index is built
 MATCHERS = {"ngram": "exact.matcher", "fuzzy": "fuzzy.matcher", "minhash": "minhash", "semantic": "semantic.matcher"}
 

@@ -39,7 +39,8 @@ class Verdict(NamedTuple):
 
 def _is_verbatim(proposal: Proposal, overlap: Overlap, excerpt: Excerpt) -> bool:
     """The whole question is there: a distinctive one, or a plainer one with enough of its item."""
-    if not overlap.content and overlap.bits < _DISTINCTIVE_BITS and excerpt.opens == Edge.INSIDE:
+    item_bits = overlap.bits + overlap.passage_found + overlap.found_option_words
+    if not overlap.content and item_bits < _DISTINCTIVE_BITS and excerpt.opens == Edge.INSIDE:
         return False  # a short formula's few tokens turn up in any program or table
     if proposal.origin in (Origin.NGRAMS, Origin.SHORT_ITEM) and proposal.whole and proposal.score == 1:
         return True

@@ -158,3 +158,13 @@ def test_a_document_has_one_near_miss_for_each_benchmark_that_it_does_not_leak(r
         ("0-2", "both", "leak"),
         ("0-2", "one", "below_threshold"),
     ]
+
+
+def test_a_whole_item_whose_question_ends_in_a_short_formula_is_a_copy(verdicts):
+    """The formula's letters stand in its options too, in the middle of a line."""
+    setting = "Sketch semantic tableaux to decide whether these gatehouse circuits admit a satisfying assignment."
+    setting += " If they do, pick an option that gives one."
+    cases = ["P, Q, and R hold", "P and Q hold and R fails", "P and R hold and Q fails"]
+    choices = ["Unsatisfiable", *(f"Satisfiable when {case}" for case in cases)]
+    item = {"question": f"{setting}\nP ≡ Q\nR ∨ P\n~Q · ~R", "choices": choices, "answer": choices[0]}
+    assert ("copy", "The whole question") in verdicts(item, "\n".join([item["question"], *choices]))
