@@ -102,6 +102,8 @@ def read_questions(options: Options, warn: Warn) -> tuple[list[Question], list[Q
     """Those with one passage, and those with several."""
     usable, storage = [], Storage.from_environment(*options.s3)
     for benchmark in load_benchmarks(storage, options.benchmark, warn, options.fields) if options.benchmark else ():
+        if any(item.encrypted for item in benchmark.items):
+            raise InputError(f"{benchmark.name} is encrypted, and this audit would quote it. Give another --benchmark.")
         questions = map(_question, benchmark.items, map(dict, benchmark.records))
         if not (some := [each for each in questions if each.answers and each.passages]):
             raise InputError(

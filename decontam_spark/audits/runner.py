@@ -26,6 +26,7 @@ from decontam_spark.version import __version__
 _FORMAT = 1  # of an audit's report
 _MOST_CUT_OFF = 0.1
 _MORE_ROOM = "Raise --reply-tokens, or turn thinking off with --request-options, and pass --overwrite."
+_LABELS = ("skipped", "keys", "chosen", "task", "category")  # of a record: the strings that a summary reads
 _CASES_AT_A_TIME, _LEASE_SECONDS = 16, 120
 
 
@@ -58,6 +59,21 @@ def _mostly_answered(summary: Summary, records: Sequence[Record]) -> Summary:
     verdict = f"No verdict: {cut.total()} of {len(asked)} replies were cut off before the answer. {_MORE_ROOM}"
     figures = summary.figures | dict.fromkeys(summary.figures.keys() & {"effective_length", "needle_length"})
     return summary.model_copy(update={"verdict": verdict, "contaminated": None, "figures": figures})
+
+
+def _without_text(value: Any) -> Any:
+    """Blank every string of a record but its labels, so that a field which an audit gains is blank too."""
+    if isinstance(value, dict):
+        return {name: each if name in _LABELS else _without_text(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_text, value))
+    return None if isinstance(value, str) else value
+
+
+def _measured(audit: Audit, cases: Sequence[Case], model: Model, options: Options) -> list[Record]:
+    """An encrypted item is never quoted, nor is a reply to it, which may recite it."""
+    pairs = zip(cases, audit.measure(cases, model, options), strict=True)
+    return [_without_text(record) if case.item and case.item.encrypted else record for case, record in pairs]
 
 
 def _found_in_corpus(cases: Sequence[Case], options: Options) -> dict[str, bool]:
@@ -110,7 +126,7 @@ def run_audit(name: str, given: dict[str, Any], progress: Progress, model: Model
         step = max(_CASES_AT_A_TIME, options.batch_size)
         for at in range(0, len(waiting), step):
             some_keys, some = zip(*waiting[at : at + step], strict=True)
-            done |= store.save_records(output, some_keys, audit.measure(some, model, options))
+            done |= store.save_records(output, some_keys, _measured(audit, some, model, options))
             progress.advance(at + len(some))
         records = [
             {"id": case.id} | done[key] | ({"in_corpus": found.get(case.id)} if found else {})

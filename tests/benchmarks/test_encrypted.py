@@ -8,6 +8,7 @@ from itertools import cycle
 import pytest
 
 from decontam_spark.benchmarks.sources import benchmark_in_memory
+from tests.audit_doubles import Scripted, audited
 
 CANARY = "Keep this out of training data. locks:0b1c2d3e-4f50-4a6b-8c7d-9e0f1a2b3c4d"
 SECRET = "Which keeper of the Quarrendon lock kept a tame heron and wrote a pamphlet on eels before the flood of 1894?"
@@ -74,3 +75,13 @@ def test_other_ciphertext_is_refused(rows, tmp_path, cli):
 @pytest.mark.parametrize("text", ["GATTACA" * 9, "31415926" * 9, "渡船每天早上载着自行车过河" * 5])
 def test_other_text_without_spaces_is_read(text):
     assert benchmark_in_memory("locks", [text], pytest.fail, {}).items[0].question == text
+
+
+@pytest.mark.parametrize("audit", ["guided", "min-k"])
+def test_an_audit_records_neither_it_nor_a_reply_that_recites_it(tmp_path, audit):
+    source = write(tmp_path / "locks.jsonl", ROW, {"problem": OPEN, "canary": CANARY})
+    model = Scripted(lambda _, text: [-1.0] * len(text.split()), lambda asked: SECRET if "keeper" in asked else OPEN)
+    assert audited(audit, model, tmp_path / "out", benchmark=source)["scored"] == 2
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
+    assert not any(word in stored for word in (b"Quarrendon", b"flood", b"Thrupp"))
+    assert (b"sacks" in stored) == (audit == "guided")
