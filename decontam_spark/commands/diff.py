@@ -1,14 +1,19 @@
 """What differs between two outputs."""
 
+import functools
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import pyarrow.compute as pc
 
 from decontam_spark.evidence.finished import Finished
 from decontam_spark.evidence.report.excerpts import described
 from decontam_spark.evidence.report.model import Report
-from decontam_spark.output.layout import SCANNED
 from decontam_spark.settings.fields import load_settings
+
+Row = dict[str, Any]  # of the evidence
 
 
 class _Fate(NamedTuple):
@@ -51,21 +56,27 @@ def _only_in(first: dict[str, list[str]], second: dict[str, list[str]]) -> dict[
     return {name: items for name, items in found.items() if items}
 
 
-def _fates(finished: Finished, report: Report, by_id: bool) -> dict[object, _Fate]:
+def _pairing(outputs: Sequence[tuple[Finished, Report]]) -> Callable[[Row], object]:
+    """Give the key by which a document is known in both outputs: its id, if both took that from the same column."""
+    settings = [finished.settings() for finished, _ in outputs]
+    are_mixtures = all(len(report.inputs) > 1 for _, report in outputs)  # whose inputs may use the same ids
+
+    @functools.cache
+    def has_ids(name: str) -> bool:
+        return len({each.of_input(name).id_column for each in settings}) == 1
+
+    def key(row: Row) -> object:
+        name = row.get("input") or ""
+        if row["id"] is None or not has_ids(name):
+            return row["shard"], row["row"]
+        return (name, row["id"]) if are_mixtures else row["id"]
+
+    return key
+
+
+def _fates(finished: Finished, report: Report, key: Callable[[Row], object]) -> dict[object, _Fate]:
     """Of the documents that are not unchanged."""
     fates: dict[object, _Fate] = {}
-
-    def key(row: dict[str, Any]) -> object:
-        return row["id"] if by_id and row["id"] is not None else (row["shard"], row["row"])
-
-    # A scan that is older than the marker of a finished scan has no cuts.
-    if report.settings["action"] == "tag" or not (report.has_data or finished.output.read(SCANNED)):
-        for table in finished.tables("matches"):
-            for row in table.select(["shard", "row", "id", "decision"]).to_pylist():
-                if row["decision"] == "leak":
-                    fates[key(row)] = _Fate(
-                        "tagged" if report.has_data else "leaking", 0, row["shard"], row["row"], row["id"]
-                    )
     for table in finished.tables("cuts"):
         for row in table.to_pylist():
             fate = fates.get(key(row), _Fate("dropped", 0, row["shard"], row["row"], row["id"]))
@@ -73,6 +84,12 @@ def _fates(finished: Finished, report: Report, by_id: bool) -> dict[object, _Fat
             fates[key(row)] = (
                 fate._replace(name="cut") if kept else fate._replace(removed=fate.removed + row["end"] - row["start"])
             )
+    # A leaking document has no cut if it is tagged, or if its scan is older than the marker of a finished scan.
+    uncut = "tagged" if report.has_data else "leaking"
+    for table in finished.tables("matches"):
+        places = [name for name in ("shard", "row", "id", "input") if name in table.column_names]
+        for row in table.filter(pc.field("decision") == "leak").select(places).to_pylist():
+            fates.setdefault(key(row), _Fate(uncut, 0, row["shard"], row["row"], row["id"]))
     return fates
 
 
@@ -89,8 +106,8 @@ def difference(first: Finished, second: Finished) -> Difference:
     benchmarks = {"added": sorted(after.keys() - before.keys()), "removed": sorted(before.keys() - after.keys())}
     benchmarks["changed"] = sorted(name for name in before if after.get(name, before[name]) != before[name])
     leaked = [_leaked(each) for each in (first, second)]
-    by_id = old["id_column"] is not None and old["id_column"] == new["id_column"]
-    fates, documents = [_fates(*each, by_id) for each in outputs], []
+    pairing = _pairing(outputs)
+    fates, documents = [_fates(*each, pairing) for each in outputs], []
     shards = [_shard_names(each) for each in (first, second)]
     for key, known in sorted((fates[0] | fates[1]).items(), key=lambda pair: pair[1][2:4]):
         one, other = (

@@ -50,3 +50,12 @@ def test_diff_does_not_call_a_document_unchanged_that_was_never_read(cli, run, o
     found = json.loads(cli("diff", out, other.output, "--json")[1])
     assert [(each["shard"], each["fate"]) for each in found["documents"]] == [("new/b.parquet", ["absent", "dropped"])]
     assert found["settings"] == {"decisions": [[], ["keep kind phrase"]]}
+
+
+def test_diff_follows_each_input_s_own_action_and_ids(cli, run, tmp_path):
+    sources = [write_shard(tmp_path / f"{name}.parquet", [page(FERRY)], id=["1"]) for name in ("web", "books")]
+    first = run(input=sources, id_column="id")
+    second = run(input=sources, id_column="id", inputs={"web": {"action": "tag"}}, output=tmp_path / "other")
+    found = json.loads(cli("diff", first.output, second.output, "--json")[1])
+    assert [(each["shard"], each["fate"]) for each in found["documents"]] == [("web.parquet", ["cut", "tagged"])]
+    assert "inputs" in found["settings"]
