@@ -195,7 +195,7 @@ def _reading(settings: Settings, columns: Columns) -> Columns:
 
 def _rechecking(settings: Resolved, blocked: tuple[str, ...]) -> tuple[Policy, Columns]:
     """Give the policy for an input with these settings, and the columns to read."""
-    columns = Columns(settings.text_column, source=settings.source_column if blocked else None)
+    columns = Columns(settings.text_column, source=settings.source_column)
     return replace(Policy.of(settings, blocked=blocked), columns=columns), _reading(settings, columns)
 
 

@@ -82,6 +82,15 @@ def test_code_is_found_by_its_path(cli, tmp_path, suffix):
     assert pq.read_table(tmp_path / "out/data")["path"].to_pylist() == paths[1:]
 
 
+def test_verify_finds_code_by_its_address_as_the_run_did(cli, tmp_path):
+    (tmp_path / "contest.jsonl").write_text(json.dumps(BUOYS))
+    row = {"text": SCRIPT, "url": "https://code.example/fewest-buoys-to-mark-a-winding-channel/main.py"}
+    (corpus := tmp_path / "code.jsonl").write_text(json.dumps(row))
+    flags = ["--input", corpus, "--benchmark", tmp_path / "contest.jsonl", "--output", tmp_path / "out"]
+    assert cli("run", *flags, "--source-column", "url", "--action", "tag")[0] == 0
+    assert cli("verify", tmp_path / "out")[0] == 3
+
+
 def test_a_renamed_port_is_found_by_its_examples_and_structure():
     port = """int alarms(int *h, int size) {
     int seen = 0;
