@@ -11,6 +11,7 @@ Routine: TypeAlias = Literal[
     "hub_cache_unwritable",
     "items_partly_protected",
     "items_unprotected",  # up to half of a benchmark's
+    "rows_without_text",  # whose other fields are scanned instead
     "shards_kept",  # gone from the input, and their clean copies stay
     "shards_linked_twice",
     "table_newest_file",  # an Iceberg table is read without a catalogue
@@ -47,7 +48,6 @@ NeedsAttention: TypeAlias = Literal[
     "pairs_undecided",  # by `adjudicate`, so that the judge's verdict stands
     "rescore_caveat",
     "rows_removed",  # from the input, since the last run
-    "rows_without_text",
     "schemas_differ",
     "setting_unused",
     "shards_removed",

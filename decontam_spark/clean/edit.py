@@ -11,6 +11,7 @@ from decontam_spark.clean.results import ALSO_IN, DROPPED_FOR, NULLED, TOO_LARGE
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.records import NO_ITEM, Array
 from decontam_spark.rows.batch import Batch
+from decontam_spark.rows.code import FIELDS
 from decontam_spark.rows.edited import TAGS, Edits, Piece
 from decontam_spark.rows.labels import labels_in
 from decontam_spark.rows.measures import measures_in_schema
@@ -20,10 +21,12 @@ from decontam_spark.text.tokens import locate
 
 def tags_of(leaking: LeakingRows, index: Index, columns: Columns) -> Edits:
     """Describe each row's leaks, as the `contamination` column does."""
-    if columns.whole_rows:  # the fields may be joined in another order when read again, so the scan's offsets stand
+    # Fields may be joined in another order when read again, so for those the scan's offsets stand.
+    if columns.whole_rows:
         return tags_at_offsets(leaking, index)
     spans = _offsets(leaking)
-    has_tokens = leaking.leaks["item"].to_numpy() != NO_ITEM
+    is_joined = np.array([form == FIELDS for form in leaking.leaks["form"].to_pylist()], bool)
+    has_tokens = (leaking.leaks["item"].to_numpy() != NO_ITEM) & ~is_joined
     if (of_items := leaking.only(has_tokens)) is not None:
         spans[has_tokens] = locate(*of_items.tokenised(index)).characters
     return _tags(leaking, spans, index)

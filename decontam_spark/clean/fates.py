@@ -17,6 +17,7 @@ from decontam_spark.detect.find import SIZES
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.records import NO_ITEM, Array
 from decontam_spark.rows.batch import MOST_DOCUMENT_BYTES, Batch
+from decontam_spark.rows.code import FIELDS
 from decontam_spark.rows.other_text import other_strings
 from decontam_spark.settings.specs import Columns, Cutting
 from decontam_spark.text.tokens import Tokenised, as_texts, character_offsets
@@ -55,7 +56,7 @@ def _reason_to_drop(leak: Mapping[str, Any], cutting: Cutting) -> str | None:
         return "blocked source"
     if leak["kind"] == "canary":  # which marks all of its document
         return "canary"
-    if cutting.action == "drop":
+    if cutting.action == "drop" or leak["form"] == FIELDS:
         return "not to be cut"
     if cutting.drop_code and leak["form"]:  # whose pieces would not parse
         return str(leak["form"])

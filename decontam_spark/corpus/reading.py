@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from decontam_spark.formats.contract import TITLE_MARK
@@ -39,7 +38,7 @@ def read_first(storage: Storage, part: Part, columns: Columns, profile: Profile)
         profile.unreadable += batch.unreadable
         profile.rows += len(batch.numbers) + len(batch.unreadable)
         profile.lines += batch.line_count
-        profile.empty += int(np.count_nonzero(np.diff(batch.texts.offsets) == 0))
+        profile.empty += len(batch.textless)
         profile.text_bytes += int(batch.texts.offsets[-1] - batch.texts.offsets[0])
         profile.shape = shapes.merge(profile.shape, batch.shape)
         weights.update(weigh_fields(batch.rows, columns.text))

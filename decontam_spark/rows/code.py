@@ -1,4 +1,4 @@
-"""Which rows are files that would be broken by a cut: source files, JSON and notebooks."""
+"""Which rows a cut would break: source files, JSON and notebooks, and rows with no text of their own."""
 
 import json
 import re
@@ -9,7 +9,8 @@ from decontam_spark.rows.batch import Batch
 from decontam_spark.rows.labels import first_labels
 from decontam_spark.settings.specs import EXTENSION_COLUMNS, LANGUAGE_COLUMNS, PATH_COLUMNS, REPOSITORY_COLUMNS
 
-Form = Literal["source file", "JSON", "notebook"]
+Form = Literal["source file", "JSON", "notebook", "fields"]
+FIELDS: Form = "fields"  # of a row with no text, whose other fields were scanned in its place
 
 
 def _names(words: str) -> frozenset[str]:
@@ -107,8 +108,12 @@ def _extension(path: str) -> str:
 def forms_in(batch: Batch, places: Sequence[int]) -> list[Form | None]:
     """Tell what each of some rows is."""
     groups = (PATH_COLUMNS, EXTENSION_COLUMNS, LANGUAGE_COLUMNS, REPOSITORY_COLUMNS)
-    forms = []
+    forms: list[Form | None] = []
+    textless = set(batch.textless.tolist())
     for place, *labels in zip(places, *(first_labels(batch, names, places) for names in groups), strict=True):
+        if place in textless:
+            forms.append(FIELDS)
+            continue
         path, extension, language, repository = ((label or "").lower() for label in labels)
         extension = _extension(path) or extension.removeprefix(".")
         forms.append(form_of(batch.texts[place], extension, language.replace(" ", "-"), bool(repository)))

@@ -12,11 +12,10 @@ import pyarrow as pa
 
 from decontam_spark.errors import InputError, one_line
 from decontam_spark.rows import shapes
-from decontam_spark.rows.batch import Batch
+from decontam_spark.rows.batch import Batch, documents_of
 from decontam_spark.rows.columns import MISSING, default_text_column, value_at
 from decontam_spark.rows.joining import joined_text
 from decontam_spark.settings.specs import ALL_TEXT, DEFAULT_TEXT, LIST_MARK, Columns
-from decontam_spark.text.tokens import as_texts
 
 Row = dict[str, Any]
 
@@ -68,12 +67,13 @@ def as_row(value: Any, columns: Columns) -> tuple[Row, Columns]:
 
 def batch_of_rows(rows: Sequence[Row], columns: Columns) -> Batch:
     if columns.whole_rows:
-        texts = [joined_text(row, columns) for row in rows]
+        strings = [joined_text(row, columns) for row in rows]
     else:
-        texts = [text if isinstance(text := value_at(row, columns.text[0]), str) else "" for row in rows]
+        strings = [text if isinstance(text := value_at(row, columns.text[0]), str) else "" for row in rows]
     try:
         table = shapes.as_rows(list(rows), reduce(shapes.merge, map(shapes.shape_of, rows), {}))
-        return Batch(table, np.arange(len(rows)), as_texts(texts))
+        texts, textless = documents_of(strings, rows.__getitem__)
+        return Batch(table, np.arange(len(rows)), texts, textless=textless)
     except (pa.ArrowException, UnicodeError) as error:
         raise InputError(
             f"A text is not valid Unicode text ({one_line(error, 100)}). Mend it, or filter it out."

@@ -121,8 +121,8 @@ def _stages(
     if empty := tally.totals["empty"]:
         columns = dict.fromkeys(column for some in settings.text_columns.values() for column in some)
         warn(
-            f"Rows with no text in {', '.join(columns)}, which are kept as they are: {empty:,}. "
-            "If their text is in another column, add it to --text-column.",
+            f"Rows with no text in {', '.join(columns)}, whose other fields were scanned instead: {empty:,}. "
+            "Those that leak are dropped whole.",
             "rows_without_text",
         )
     for name in sorted(name for name in tally.totals if name.startswith(ALSO_IN)):

@@ -94,13 +94,13 @@ def _require_within_budget(job: Job, profile: Profile, part: Part) -> None:
 
 
 def _require_text(job: Job, parts: Sequence[Part], survey: Survey) -> None:
-    """Refuse a shard that would pass as clean only because its text was never read."""
+    """Refuse a shard whose text is all in other columns, where no leak could be cut out."""
     for part in parts:
         if (fields := survey.misplaced.get(part.file.uri)) and part.file.uri not in survey.with_text:
             columns = ", ".join(job.by_input[part.input].columns.text)
             raise InputError(
-                f"No row of {part.file.uri} has text in {columns}, but there is text in {', '.join(fields[:10])}, "
-                f"which would go unscanned. {_ELSEWHERE}"
+                f"No row of {part.file.uri} has text in {columns}, but there is text in {', '.join(fields[:10])}. "
+                f"{_ELSEWHERE}"
             )
 
 
@@ -139,9 +139,10 @@ def scan_task(job: Job, index: Index, parts: Sequence[Part]) -> Keyed:
         lines = Counter({part.data_name: profile.lines} if part.span and profile.lines else {})
         rows = Counter({part.file.uri: profile.rows})
         survey = Survey(scan.seen, {part.input: Schemas.of(part, profile)}, rows, lines, set(profile.unscanned), totals)
-        if not profile.text_bytes and profile.unscanned:
+        has_text = profile.rows > profile.empty + len(profile.unreadable)
+        if not has_text and profile.unscanned:
             survey.misplaced[part.file.uri] = profile.unscanned
-        elif profile.text_bytes and part.span:
+        elif has_text and part.span:
             survey.with_text.add(part.file.uri)
         yield None, survey
 

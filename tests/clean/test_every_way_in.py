@@ -92,7 +92,7 @@ def test_pages_with_other_fields_and_a_config_file_s_decisions(clean, tmp_path):
     rows = [
         {"id": "twice", "text": leak, "html": f"<p>{leak}</p>", "url": "http://a.example.org/1"},
         {"id": "once", "text": leak, "html": "<p>Other words</p>", "url": "http://a.example.org/2"},
-        {"id": "null", "text": None, "html": KILN, "url": "http://a.example.org/3"},
+        {"id": "null", "text": None, "html": "<p>Nothing here</p>", "url": "http://a.example.org/3"},
         {"id": "kept", "text": page(KILN), "html": None, "url": "http://docs.example.org/4"},
     ]
     before, after = filler(250, "wa") + " ", leak[leak.index(" wb200") :]
@@ -101,6 +101,17 @@ def test_pages_with_other_fields_and_a_config_file_s_decisions(clean, tmp_path):
         rows[1] | {"text": after, "id": f"once#{len(leak) - len(after)}-{len(leak)}"},
     ]
     assert clean(rows, config=tmp_path / "run.toml") == [*pieces, *rows[2:]]
+
+
+def test_a_row_with_no_text_is_scanned_by_its_other_fields_and_dropped_whole(clean):
+    rows = [
+        {"text": "A clean page", "turns": None, "n": 0},
+        {"text": None, "turns": [{"role": "user", "content": page(FERRY)}], "n": 1},
+        {"text": "", "turns": [{"role": "user", "content": REWORDED}], "n": 2},
+        {"text": "", "turns": [{"role": "user", "content": "A clean chat"}], "n": 3},
+        {"text": page(KILN, after=0), "turns": None, "n": 4},
+    ]
+    assert clean(rows) == [rows[0], rows[3], rows[4] | {"text": filler(250, "wa") + " "}]
 
 
 @pytest.mark.parametrize("named", [None, "*", "text", "question,answer"])

@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import decontam_spark
 from tests.samples import (
     FERRY,
     KILN,
@@ -70,10 +71,38 @@ def test_text_that_may_lie_in_another_column_is_warned_of(run, tmp_path):
     )
     write_lines(tmp_path / "corpus/b.jsonl", {"text": KILN, "messages": None, "url": "x"})
     columns, rows = run().report.warnings
-    assert "Columns not scanned: messages." in columns and "no text in text, which are kept as they are: 1." in rows
+    assert (
+        "Columns not scanned: messages." in columns
+        and "no text in text, whose other fields were scanned instead: 1." in rows
+    )
 
 
 def test_a_shard_of_chats_beside_one_of_text_is_scanned_by_its_own_fields(run, tmp_path):
     write_lines(tmp_path / "corpus/a.jsonl", {"messages": [{"role": "user", "content": FERRY}]})
     write_lines(tmp_path / "corpus/b.jsonl", {"text": KILN, "messages": None})
     assert [(each.name, each.dropped) for each in run().report.inputs] == [("a", 1), ("b", 1)]
+
+
+@pytest.mark.parametrize("split_mb", [256, 0.02])
+def test_rows_with_no_text_deep_in_a_parquet_file_are_each_read_once(run, tmp_path, monkeypatch, split_mb):
+    """Only there does the scan begin to read the other columns, in the middle of a row group."""
+    monkeypatch.setattr("decontam_spark.formats.parquet.pages.BATCH_BYTES", 4000)
+    texts, bodies = [page("", 40, 40, f"r{row}") for row in range(300)], [None] * 300
+    texts[20], texts[145], texts[146], texts[290] = page(KILN, 0, 0), None, "", None
+    bodies[145], bodies[146], bodies[290] = page(FERRY), "Nothing of note", FERRY
+    write_shard(tmp_path / "corpus/a.parquet", texts, row_group_size=100, body=bodies, n=range(300))
+    result = run(split_mb=split_mb)
+    kept = [(row["n"], row["text"]) for rows in rows_by_file(result.output).values() for row in rows]
+    assert kept == [(row, texts[row]) for row in range(300) if row not in (20, 145, 290)]
+    assert result.report.documents.read == 300 and decontam_spark.verify(result.output).ok
+    assert {cut["row"]: cut["reason"] for cut in evidence(result.output, "cuts") if cut["row"] > 20} == {
+        145: "not to be cut",
+        290: "not to be cut",
+    }
+
+
+def test_a_row_with_no_text_is_tagged_at_the_offsets_of_its_joined_fields(run, write):
+    write({"text": "a", "title": None, "body": None}, {"text": None, "title": "Sums", "body": FERRY})
+    result = run(action="tag")
+    (tag,) = rows_by_file(result.output)["a.parquet"][1]["contamination"]
+    assert tag["start"] == len("Sums\n") and decontam_spark.verify(result.output).leaking_rows == 1

@@ -23,7 +23,7 @@ from decontam_spark.formats.packing import output_packing, packed_stream
 from decontam_spark.formats.part import Part, Profile
 from decontam_spark.records import Array, FileInfo, Span
 from decontam_spark.rows import shapes
-from decontam_spark.rows.batch import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Unreadable
+from decontam_spark.rows.batch import BATCH_BYTES, NOT_UTF8, TOO_LARGE, Batch, Unreadable, documents_of
 from decontam_spark.rows.columns import MISSING, is_valid, value_at, values_of
 from decontam_spark.rows.joining import joined_text
 from decontam_spark.settings.specs import ALL_TEXT, Columns
@@ -136,15 +136,16 @@ def _parsed_by_arrow(lines: Lines, first: int, columns: Columns, known: shapes.S
         values: list[Any] = [parse_line(_line(lines, place)) for place in places.tolist()]
         if any(_fault(row, columns) for row in values):
             return None
-        texts = as_texts([joined_text(row, columns) for row in values])
-        return Batch(rows, first + places, texts, (), _kept(lines, places), shape)
+        texts, textless = documents_of([joined_text(row, columns) for row in values], values.__getitem__)
+        return Batch(rows, first + places, texts, (), _kept(lines, places), shape, textless=textless)
     if not pa.types.is_string((strings := values_of(rows, columns.text[0])).type):
         return None
-    if strings.null_count:  # a null is an empty document, but a row without the field may have its text elsewhere
+    if strings.null_count:  # a row may have a null text, but not lack the field
         nulls = places[strings.is_null().to_numpy(zero_copy_only=False)].tolist()
         if any(_fault(parse_line(_line(lines, place)), columns) for place in nulls):
             return None
-    return Batch(rows, first + places, as_texts(strings), (), _kept(lines, places), shape)
+    texts, textless = documents_of(strings, lambda at: parse_line(_line(lines, places[at])))
+    return Batch(rows, first + places, texts, (), _kept(lines, places), shape, textless=textless)
 
 
 def _parsed_by_python(lines: Lines, first: int, columns: Columns, known: shapes.Shape) -> Batch:
@@ -162,7 +163,8 @@ def _parsed_by_python(lines: Lines, first: int, columns: Columns, known: shapes.
     rows, kept = shapes.as_rows(values, shape), np.array(places, np.int64)
     column = columns.text[0]
     strings = [joined_text(row, columns) if columns.whole_rows else value_at(row, column) for row in values]
-    return Batch(rows, first + kept, as_texts(strings), unreadable, _kept(lines, kept), shape)
+    texts, textless = documents_of(strings, values.__getitem__)
+    return Batch(rows, first + kept, texts, unreadable, _kept(lines, kept), shape, textless=textless)
 
 
 def _in_pieces(lines: Lines, fields: int) -> Iterator[Lines]:

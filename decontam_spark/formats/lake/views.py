@@ -172,11 +172,13 @@ class LakeFile(Parquet):
         marks = {INTEGER_DECIMALS_MARK: b""} if has_integer_decimals(parquet.schema(storage, part)) else None
         return pa.schema(map(_unmarked, _wanted(_view_of(part))), marks)
 
-    def read(self, storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:
+    def _read(
+        self, storage: Storage, part: Part, columns: Columns, profile: Profile | None, start: int, whole: bool
+    ) -> Iterator[Batch]:
         view, shown = _view_of(part), self.schema(storage, part)
         check_columns(shown, columns, part.file.uri)
         needed = {path_of(name, shown.names)[0] for name in columns.to_read}
-        fields = [field for field in _wanted(view) if profile or ALL_TEXT in columns.text or field.name in needed]
+        fields = [field for field in _wanted(view) if whole or ALL_TEXT in columns.text or field.name in needed]
         constants = (
             pa.ipc.open_stream(_unpacked(view.constants)).read_next_batch() if view.constants else pa.record_batch({})
         )
@@ -202,7 +204,8 @@ class LakeFile(Parquet):
             stored = list(file.schema_arrow)
             with _naming_misfit(part):
                 names = [None if (at := _place(field, stored)) is None else stored[at].name for field in fields]
-            yield from parquet.read_groups(file, source, part, list(filter(None, names)) or [stored[0].name], as_batch)
+            wanted = list(filter(None, names)) or [stored[0].name]
+            yield from parquet.read_groups(file, source, part, wanted, as_batch, start)
 
     def reuse(self, rewrite: Rewrite) -> Reuse:
         return super().reuse(rewrite) if _is_plain(rewrite.storage, rewrite.part) else Reuse()

@@ -27,7 +27,21 @@ class Parquet(Format):
         return reader.schema(storage, part)
 
     def read(self, storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:
-        return reader.read(storage, part, columns, profile)
+        start = 0
+        if profile is None:  # a scan needs few columns, until it meets a row with no text
+            for batch in self._read(storage, part, columns, None, 0, whole=False):
+                if len(batch.textless):
+                    start = min([int(batch.numbers[0]), *(each.row for each in batch.unreadable)])
+                    break
+                yield batch
+            else:
+                return
+        yield from self._read(storage, part, columns, profile, start, whole=True)
+
+    def _read(
+        self, storage: Storage, part: Part, columns: Columns, profile: Profile | None, start: int, whole: bool
+    ) -> Iterator[Batch]:
+        return reader.read(storage, part, columns, profile, start, whole)
 
     def write(self, rewrite: Rewrite, path: Path) -> None:
         write_rows(rewrite, rewrite.part, path)

@@ -245,16 +245,23 @@ def read_groups(
     part: Part,
     wanted: list[str] | None,
     as_batch: Callable[[pa.RecordBatch, Array], Batch],
+    start: int,
 ) -> Iterator[Batch]:
-    """Read the wanted columns of a part's row groups. `as_batch` is given some rows, and their numbers."""
-    groups = _Groups(parquet, groups_of(parquet, part))
-    first = rows_before(parquet, groups.numbers.start)
+    """Read the wanted columns of a part, from row `start` on. `as_batch` is given some rows, and their numbers."""
+    numbers = groups_of(parquet, part)
+    first = rows_before(parquet, numbers.start)
+    while numbers and first < start and first + (count := parquet.metadata.row_group(numbers[0]).num_rows) <= start:
+        first, numbers = first + count, numbers[1:]
+    groups = _Groups(parquet, numbers)
     for rows in groups.rows(source, buffer_size(part.file.uri), wanted):
-        batch = as_batch(rows, np.arange(first, first + len(rows)))
-        first += len(rows)
-        text_bytes = int(batch.texts.offsets[-1] - batch.texts.offsets[0])
-        groups.text_ratio = max(1, text_bytes / max(1, rows.get_total_buffer_size()))
-        yield batch
+        end = first + len(rows)
+        if end > start:
+            some = rows[start - first :] if first < start else rows
+            batch = as_batch(some, np.arange(end - len(some), end))
+            text_bytes = int(batch.texts.offsets[-1] - batch.texts.offsets[0])
+            groups.text_ratio = max(1, text_bytes / max(1, rows.get_total_buffer_size()))
+            yield batch
+        first = end
 
 
 def other_columns(parquet: pq.ParquetFile, source: pa.NativeFile, part: Part, leaf: int) -> OtherColumns:
@@ -266,16 +273,20 @@ def other_columns(parquet: pq.ParquetFile, source: pa.NativeFile, part: Part, le
     return _Groups(parquet, groups_of(parquet, part)).others(names, leaf, exact)
 
 
-def read(storage: Storage, part: Part, columns: Columns, profile: Profile | None = None) -> Iterator[Batch]:
+def read(
+    storage: Storage, part: Part, columns: Columns, profile: Profile | None = None, start: int = 0, whole: bool = True
+) -> Iterator[Batch]:
+    """Read a part from row `start` on: its `whole` rows, or only the columns that a scan looks at."""
+
     def as_batch(rows: pa.RecordBatch, numbers: Array) -> Batch:
         return batch_of(_viewed(rows, exact), numbers, columns, known_valid=bool(profile and not profile.unreadable))
 
     with opened(storage, part.file) as (parquet, source):
         check_columns(parquet.schema_arrow, columns, part.file.uri)
-        wanted = None if profile else _needed(parquet, columns)
+        wanted = None if whole else _needed(parquet, columns)
         if (exact := _exact_schema(parquet, wanted)) is not None:
             parquet = _reader(source, part.file, metadata=with_int96_as_bytes(source))
-        yield from read_groups(parquet, source, part, wanted, as_batch)
+        yield from read_groups(parquet, source, part, wanted, as_batch, start)
 
 
 def sample_unread(storage: Storage, part: Part, columns: Columns) -> Iterator[pa.RecordBatch]:

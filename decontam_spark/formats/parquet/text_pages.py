@@ -170,7 +170,9 @@ def _write_others(rewrite: Rewrite, rows: Iterable[pa.RecordBatch], first: int, 
     """Edit the rows from number `first` on, write them with empty pieces, and give the text of those pieces."""
     pieces: _Pieces = {}
     for some in rows:
-        batch = batch_of(some, np.arange(first, first + len(some)), rewrite.columns, known_valid=True)
+        batch = batch_of(
+            some, np.arange(first, first + len(some)), rewrite.columns, known_valid=True, only=rewrite.edited
+        )
         emptied: Edits = {}
         for place, of_row in rewrite.edit(batch).items():
             pieces[first + place] = [piece.text.encode() for piece in of_row]

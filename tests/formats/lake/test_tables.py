@@ -211,3 +211,11 @@ def test_iceberg_delete_files_are_applied_or_refused(agrees, run, iceberg, tmp_p
     add_delete_file(iceberg, tmp_path / "equal.parquet", DataFileContent.EQUALITY_DELETES, [1])
     with pytest.raises(InputError, match="equality delete files"):
         run(input=iceberg.location())
+
+
+def test_a_row_with_no_text_is_scanned_by_its_other_columns(agrees, tmp_path):
+    from deltalake import write_deltalake
+
+    table = pa.table({"n": [0, 1, 2], "text": [page(FERRY), None, "Clean."], "body": [None, KILN, None]})
+    write_deltalake(tmp_path / "table", table)
+    assert agrees(tmp_path / "table", table).documents.dropped == 1
