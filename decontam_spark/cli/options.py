@@ -16,6 +16,9 @@ Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flag
 
 Output = Annotated[str, typer.Argument(help="The --output of an earlier command.", metavar="OUTPUT")]
 
+# What most runs need. With --config, these open the help, and the rest follow by stage.
+_COMMON = {"input", "benchmark", "output", "preset", "text_column", "id_column", "source_column"}
+_COMMON |= {"matchers", "cut", "action", "output_format"}
 _PANELS = {
     "place": "Where",
     "scan": "Reading",
@@ -29,7 +32,8 @@ _METAVARS = {
     **dict.fromkeys(("master", "s3_endpoint", "server", "judge_server", "splitter_server"), "URL"),
     **dict.fromkeys(("model", "semantic_model", "semantic_judge", "judge", "splitter", "nli"), "MODEL"),
     **dict.fromkeys(("s3_unsigned", "s3_requester_pays"), "BUCKET"),
-    "s3_encryption": "NAME",
+    **dict.fromkeys(("matchers", "cut"), "NAME,NAME"),
+    "canary": "TEXT",
     "block_source": "PATTERN",
     "run": "OUTPUT",
     "decisions": "FILE",
@@ -53,9 +57,9 @@ def _parameter(name: str, settings: type[BaseModel], show_default: bool) -> insp
     option = typer.Option(
         names,
         help=f"{field.description}{f' Default: {shown}.' if shown and show_default else ''}",
-        metavar=_METAVARS.get(name, {int: "N", float: "N", bool: " "}.get(kind, "NAME")),
+        metavar=" " if kind is bool else _METAVARS.get(name, "N" if kind in (int, float) else "NAME"),
         show_default=False,
-        rich_help_panel=_PANELS[extra["stage"]] if extra and name != "preset" else None,
+        rich_help_panel=_PANELS[extra["stage"]] if extra and name not in _COMMON else None,
     )
     # None means "not given", so that the config file and the preset can show through.
     return inspect.Parameter(
@@ -70,7 +74,9 @@ def with_settings(
 
     def decorate(command: F) -> F:
         own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
-        parameters = [*own, *(_parameter(name, settings, show_defaults) for name in names)]
+        arguments = [each for each in own if each.default is each.empty]
+        options = [each.replace(kind=each.KEYWORD_ONLY) for each in own if each.default is not each.empty]
+        parameters = [*arguments, *(_parameter(name, settings, show_defaults) for name in names), *options]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command

@@ -130,6 +130,12 @@ def test_commands(name):
     assert {each.opts[0] for each in options if each.required} <= ({"--output"} if name == "index" else set())
 
 
+def test_the_help_of_run_opens_with_a_dozen_common_settings(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    first = re.findall(r"^\W*--([\w-]+) ", cli("run", "--help")[1].partition("Where")[0], re.MULTILINE)
+    assert first[:3] == ["input", "benchmark", "output"] and first[12:] == ["json", "help"]
+
+
 def test_version(cli):
     assert cli("--version")[:2] == (0, f"{decontam_spark.__version__}\n")
 
