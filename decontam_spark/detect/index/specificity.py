@@ -29,7 +29,6 @@ frac sqrt left right mathrm text begin end cdot times hline
 def return range len int str else elif import list
 下 列 以 哪 项 項 个 個 一 的 是 不 正 确 確 错 錯 误 誤 说 說 法 关 關 于 於 叙 述 中 选 選
 """
-FILLER_WORDS = frozenset(_FILLER.split())
 _SYMBOLS = " ".join("abcdefghijklmnopqrstuvwxyz0123456789")
 
 
