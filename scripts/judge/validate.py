@@ -1,8 +1,9 @@
 """Score real runs on the exams, each case by a model that was fitted without it, and print the calibration.
 
-python scripts/judge/validate.py DATA FOLDER
+python scripts/judge/validate.py DATA FOLDER [FLAG...]
 
-A case from a training set is judged without that whole set, and a planted one without its item. FOLDER gets the runs.
+A case from a training set is judged without that whole set, and a planted one without its item. FOLDER gets the runs,
+and the flags, such as `--matchers ngram`, go to `decontam run`.
 """
 
 import json
@@ -37,13 +38,13 @@ def folds_of(pairs: pd.DataFrame) -> Any:
     return np.array(list(map(fold_of, pairs.source, pairs["item"], pairs.planted)))
 
 
-def run_with(tables: dict[str, Any], corpora: dict[str, Path], data: Path, folder: Path) -> None:
-    """Clean each corpus into the output of its name, with no flags, from a copy of the package that has this model."""
+def run_with(tables: dict[str, Any], corpora: dict[str, Path], data: Path, folder: Path, *flags: str) -> None:
+    """Clean each corpus into the output of its name, from a copy of the package that has this model."""
     package = shutil.copytree(Path(decontam_spark.__file__).parent, folder / "decontam_spark", dirs_exist_ok=True)
     (package / "detect" / "judge" / "model.json").write_text(json.dumps(tables))
     for output, corpus in corpora.items():
         places = "--input", corpus, "--benchmark", data / "field-exam" / "benchmarks", "--output", output
-        command = [sys.executable, "-m", "decontam_spark.cli.main", "run", *map(str, places)]
+        command = [sys.executable, "-m", "decontam_spark.cli.main", "run", *map(str, places), *flags]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
@@ -66,13 +67,13 @@ def score(data: Path, exam: str, folder: Path) -> Counter[tuple[str, str]]:
     return kinds
 
 
-def main(data: Path, folder: Path) -> None:
+def main(data: Path, folder: Path, *flags: str) -> None:
     confidence, folds = np.zeros(len(PAIRS)), folds_of(PAIRS)
     for fold in range(FOLDS):
         tables = fit(lambda pairs, fold=fold: folds_of(pairs) != fold)
         rows = PAIRS[list(COLUMNS["related"])][folds == fold].to_numpy()
         confidence[folds == fold] = probability(Model.of(tables).related, rows)
-        run_with(tables, {exam: data / exam / "corpus" for exam in EXAMS}, data, folder / str(fold))
+        run_with(tables, {exam: data / exam / "corpus" for exam in EXAMS}, data, folder / str(fold), *flags)
     kinds = sum((score(data, exam, folder) for exam in EXAMS), Counter())
     for name in ("variant", "same"):
         cut = sum(count for (each, _), count in kinds.items() if each == name)
@@ -82,4 +83,4 @@ def main(data: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve())
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), *sys.argv[3:])
