@@ -1,6 +1,6 @@
 """Everything that is known of older stored formats. The rest of the code sees only today's.
 
-Format 1 is release 1.0.0's. Release 1.1.0 wrote format 2, as this one does, though with fewer optional fields.
+Format 1 is release 1.0.0's. Later releases write format 2, each with further optional fields.
 """
 
 import json

@@ -2,7 +2,7 @@
 
 python scripts/bench/per_leak.py [OTHER_CHECKOUT]
 
-It uses only the public interface, so the other may be release 1.0.0. The time is the wall time on one Spark core.
+It uses only the public interface, so the other may be any release. The time is the wall time on one Spark core.
 """
 
 import json
