@@ -15,7 +15,7 @@ from decontam_spark.detect.index.measures import note_seen
 from decontam_spark.detect.index.stored import Index
 from decontam_spark.detect.judge.pairs import Proposal
 from decontam_spark.detect.judge.verdicts import judge
-from decontam_spark.detect.overlaps import best_accounts, unsettled, with_texts
+from decontam_spark.detect.overlaps import best_accounts, beyond, unsettled, with_texts
 from decontam_spark.detect.texts.matcher import find_texts
 from decontam_spark.records import Array
 from decontam_spark.settings.specs import LIKELY, SIFTED
@@ -145,11 +145,14 @@ def find(texts: Texts, index: Index, seen: list[Array] | None = None, paths: Pat
     for first, some in texts.chunks():
         note_seen(tokens := tokenise(some, index.folding), index, seen)
         proposed = propose(tokens, index)
-        judged = list(_judged(tokens, proposed, index))
+        verdicts = list(_judged(tokens, proposed, index))
+        # These may yet fall short of their threshold, so none may take another match's place.
+        near_duplicates = [each for each in verdicts if each.matcher == "minhash"]
+        judged = [each for each in verdicts if each.matcher != "minhash"]
         if index.item_tokens:
             judged = best_accounts(judged, tokens, index)
         judged = with_texts(judged, list(find_texts(tokens, index)))
         solutions = find_code(tokens, index, [each for _, each in proposed], judged, _in_chunk(paths, first))
-        if found := [*judged, *solutions, *_canaries(tokens, index)]:
+        if found := [*judged, *beyond(near_duplicates, judged), *solutions, *_canaries(tokens, index)]:
             tables.append(_table(tokens, found, first))
     return pa.concat_tables(tables)

@@ -105,15 +105,9 @@ def _without_doubles(matches: Iterable[Match], index: Index) -> Iterator[Match]:
     yield from best.values()
 
 
-def _beyond(by_meaning: Sequence[Match], by_words: Sequence[Match]) -> Iterator[Match]:
-    """Keep the matches by meaning that add something: no whole match of the same item covers half of them."""
-    known = defaultdict(list)
-    for match in (each for each in by_words if each.whole and by_meaning):
-        known[match.item].append(match)
-    for match in by_meaning:
-        shared = (min(match.end, each.end) - max(match.first, each.first) for each in known[match.item])
-        if 2 * max(shared, default=0) <= match.end - match.first:
-            yield match
+def beyond(further: Sequence[Match], found: Sequence[Match]) -> list[Match]:
+    """Keep the further matches that add something: no whole match that was found of the same item covers half."""
+    return _uncovered(further, (each._replace(others=[]) for each in found if further and each.whole))
 
 
 def _nearest_misses(misses: Sequence[Match], leaks: Sequence[Match], tokens: Tokens, index: Index) -> list[Match]:
@@ -132,7 +126,7 @@ def best_accounts(matches: Sequence[Match], tokens: Tokens, index: Index) -> lis
     misses = [each for each in matches if each.is_near_miss]
     matches = [each for each in matches if not each.is_near_miss]
     by_words = list(_without_doubles([each for each in matches if each.matcher != "semantic"], index))
-    kept = [*by_words, *_beyond([each for each in matches if each.matcher == "semantic"], by_words)]
+    kept = [*by_words, *beyond([each for each in matches if each.matcher == "semantic"], by_words)]
     return [*kept, *_nearest_misses(misses, kept, tokens, index)]
 
 

@@ -186,6 +186,21 @@ def test_minhash_finds_a_near_duplicate_row_and_reports_its_exact_jaccard(cleane
     assert cleaner(ORCHARD, matchers="minhash", minhash_threshold=0.6).clean([farther])[0].leaks
 
 
+@pytest.mark.parametrize("more", [{}, {"judge": False}])
+@pytest.mark.parametrize("item", [FERRY, KILN, ORCHARD])
+def test_adding_minhash_takes_no_leak_away(cleaner, item, more):
+    """A row between the lowest threshold and the one in force is a match of minhash's that is not cut."""
+    words = item.split()
+    rows = [" ".join([*words[:at], "other", *words[at + 1 :]]) for at in range(len(words))]
+    rows += [f"{row}\nAnswer: 12" for row in rows]
+
+    def leaks(matchers):
+        found = cleaner(item, matchers=matchers, **more).clean(rows)
+        return [[leak for leak in each.leaks if leak["matcher"] != "minhash"] for each in found]
+
+    assert any(usual := leaks("ngram,fuzzy")) and leaks("ngram,fuzzy,minhash") == usual
+
+
 def test_minhash_sees_a_question_with_or_without_its_answer(leaks):
     item = {"question": FERRY, "answer": "Seven crossings with 48 bicycles on each make 336 bicycles in all."}
     assert all(leaks(item, FERRY, f"{FERRY}\n{item['answer']}", matchers="minhash"))
