@@ -24,7 +24,7 @@ UNICODE = "14.0.0"
 HAN, KANA, SOUTHEAST_ASIAN, END = 1, 2, 3, 4
 
 # Lengths are counted in 24ths of a word. The ratios are those of professional translations of the
-# same problems (MGSM): see docs/matching.md.
+# same problems (MGSM): see docs/mechanisms.md.
 WORD = 24
 WEIGHTS = np.full(256, WORD, np.uint8)
 WEIGHTS[[HAN, KANA, SOUTHEAST_ASIAN, END]] = 16, 8, 7, 0
