@@ -2,11 +2,12 @@
 
 import importlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
 
+import numpy as np
 from pydantic import ValidationError
 
 from decontam_spark.audits import AUDITS, store
@@ -18,7 +19,7 @@ from decontam_spark.evidence.finished import open_output
 from decontam_spark.models.replies import CUT_OFF
 from decontam_spark.output.layout import Output
 from decontam_spark.output.lock import locked
-from decontam_spark.records import Progress
+from decontam_spark.records import Item, Progress
 from decontam_spark.settings.fields import explain_invalid
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.version import __version__
@@ -77,22 +78,21 @@ def _measured(audit: Audit, cases: Sequence[Case], model: Model, options: Option
 
 
 def _found_in_corpus(cases: Sequence[Case], options: Options) -> dict[str, bool]:
-    """By case id, for the cases whose item the run looked for. Benchmarks' names need not agree."""
+    """By case id, for the cases whose item the run could have found. Benchmarks' names need not agree."""
     finished = open_output(options.run, *options.s3)
-    index, leaked = finished.index(), finished.table("items")["leaked_documents"].to_pylist()
-    by_text = index.header.has_text
-    known = {
-        (item["question"], *item["choices"]) if by_text else (item["benchmark"], item["id"]): bool(count)
-        for item, count in zip(index.items.to_pylist(), leaked, strict=True)
-    }
-    keys = {
-        case.id: (item.question, *item.choices) if by_text else (item.benchmark, item.id)
-        for case in cases
-        if (item := case.item) and "control" not in case.data
-    }
-    if not (found := {case: known[key] for case, key in keys.items() if key in known}):
+    index, statuses = finished.index(), defaultdict(set)
+
+    def key_of(item: Item) -> tuple[object, ...]:
+        if not index.header.has_text:
+            return item.benchmark, item.id
+        return item.passage, item.question or item.texts, item.choices
+
+    for item, row in zip(index.items_at(np.arange(len(index.items))), finished.items(), strict=True):
+        statuses[key_of(item)].add(row["status"])
+    keys = {case.id: key_of(case.item) for case in cases if case.item and "control" not in case.data}
+    if not (known := {case: statuses[key] for case, key in keys.items() if key in statuses}):
         raise InputError(f"{options.run} was not scanned for any of these items. Check --run and --benchmark.")
-    return found
+    return {case: "leaked" in some for case, some in known.items() if some != {"unknown"}}
 
 
 def _split(

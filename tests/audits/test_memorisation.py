@@ -119,6 +119,17 @@ def test_results_are_split_by_what_a_run_found(run, benchmark, tmp_path):
     assert [(side["scored"], side["min_k"]) for side in sides.values()] == [(1, -2), (1, -6)]
 
 
+def test_the_split_tells_passages_apart_and_leaves_out_what_could_not_be_found(run, tmp_path):
+    asked = "Which of the following is true?"
+    items = [{"question": asked, "passage": passage} for passage in (FERRY, KILN)]
+    quiz = write_benchmark(tmp_path / "quiz.jsonl", *items, {"question": "Is it so?", "passage": ""})
+    write_corpus(tmp_path / "corpus", [f"{FERRY}\n{asked}"])
+    model = Scripted(lambda _, text: [-1, -2])
+    audited("min-k", model, tmp_path / "audit", benchmark=quiz, run=run(benchmark=quiz).output)
+    records = map(json.loads, (tmp_path / "audit/records.jsonl").read_text().splitlines())
+    assert [each["in_corpus"] for each in records] == [True, False, None]
+
+
 def test_a_server(cli, benchmark, tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with model_server() as server:
