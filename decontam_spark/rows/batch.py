@@ -51,7 +51,8 @@ class Batch(NamedTuple):
 
 
 def _empty_places(strings: pa.Array) -> Array:
-    return np.flatnonzero(pc.binary_length(strings).fill_null(0).to_numpy() == 0)
+    is_blank = pc.or_(pc.equal(pc.binary_length(strings), 0), pc.ascii_is_space(strings))
+    return np.flatnonzero(is_blank.fill_null(True).to_numpy(zero_copy_only=False))
 
 
 def _replaced(strings: pa.Array, places: Array, others: pa.Array) -> pa.Array:

@@ -1,6 +1,7 @@
 """The text of a chat or instruction row: every string in its text columns, one to a line."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decontam_spark.rows.columns import MISSING, as_strings, is_text, is_valid, path_of, type_name, value_at
+from decontam_spark.rows.shapes import is_prose
 from decontam_spark.settings.specs import ALL_TEXT, Columns
 
 # The names of speakers would break every n-gram that runs from one turn into the next.
@@ -17,9 +19,11 @@ _TEXT = pa.large_string()
 _NEWLINE = pa.scalar("\n", _TEXT)
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: Any, is_row: bool = False) -> Iterator[str]:
     if isinstance(value, dict):
         for key, each in value.items():
+            if not is_row and isinstance(key, str) and is_prose(key):  # a row's own keys are its columns
+                yield key
             if not (key in _SPEAKER_KEYS and isinstance(each, str) and len(each) <= _LONGEST_SPEAKER):
                 yield from _strings(each)
     elif isinstance(value, list):
@@ -33,7 +37,8 @@ def _strings(value: Any) -> Iterator[str]:
 
 def joined_text(row: dict[str, Any], columns: Columns) -> str:
     """Join the text of a row that holds JSON's values."""
-    return all_text_of([row if column == ALL_TEXT else value_at(row, column) for column in columns.text])
+    found = (_strings(row, True) if column == ALL_TEXT else _strings(value_at(row, column)) for column in columns.text)
+    return "\n".join(chain.from_iterable(found))
 
 
 def all_text_of(value: Any) -> str:

@@ -11,13 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decontam_spark.errors import InputError
+from decontam_spark.text.cues import ends_as_question
 
 Shape: TypeAlias = Any
 DEEPEST = 16  # below this, and in objects with more keys than that, readers of Parquet do better with text
 MOST_KEYS, _MOST_COLUMNS = 1000, 5000
+LONGEST_NAME = 40  # characters of prose that may stand where nothing scans them, as a key or a label
 _EXACT = 1 << 53  # a larger integer, a "long", does not survive as a float
 _TYPES = {"bool": pa.bool_(), "int": pa.int64(), "long": pa.int64(), "float": pa.float64(), "mixed": pa.float64()}
 _WIDER = {("int", "long"): "long", ("float", "int"): "mixed", ("int", "mixed"): "mixed", ("float", "mixed"): "mixed"}
+
+
+def is_prose(key: str) -> bool:
+    """Tell a key that is text, as in an object of questions and their answers, from the name of a field."""
+    return ends_as_question(key) or (len(key) > LONGEST_NAME and (" " in key or not key.isascii()))
 
 
 def merge(left: Shape, right: Shape, depth: int = 0) -> Shape:
@@ -45,8 +52,8 @@ def shape_of(value: Any, depth: int = 0) -> Shape:
         return "string"
     if isinstance(value, dict | list) and depth >= DEEPEST:
         return "json"
-    if isinstance(value, dict) and depth and len(value) > MOST_KEYS:
-        return "json"
+    if isinstance(value, dict) and depth and (len(value) > MOST_KEYS or any(map(is_prose, value))):
+        return "json"  # prose would stay in the schema when its row is dropped
     if isinstance(value, dict):
         return {name: shape_of(each, depth + 1) for name, each in value.items()}
     if isinstance(value, list):
@@ -61,20 +68,20 @@ def shape_of(value: Any, depth: int = 0) -> Shape:
     return "long" if -(1 << 63) <= value < 1 << 63 else "json"
 
 
-def shape_of_parsed(values: pa.Array) -> Shape:
-    """Give the shape of what pyarrow's JSON reader made. Raise OverflowError if it may have rounded an integer."""
+def shape_of_parsed(values: pa.Array, depth: int = 0) -> Shape:
+    """Give the shape of what pyarrow's JSON reader made. Raise OverflowError if only Python's can tell it."""
     kind = values.type
     if pa.types.is_struct(kind):
-        if kind.num_fields > MOST_KEYS:
+        if kind.num_fields > MOST_KEYS or (depth and any(is_prose(field.name) for field in kind)):
             raise OverflowError
-        return {field.name: shape_of_parsed(values.field(at)) for at, field in enumerate(kind)}
+        return {field.name: shape_of_parsed(values.field(at), depth + 1) for at, field in enumerate(kind)}
     if pa.types.is_list(kind):
-        return [shape_of_parsed(values.values)]
+        return [shape_of_parsed(values.values, depth + 1)]
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         large = any(not abs(end or 0) < _EXACT for end in pc.min_max(values).as_py().values())
         if pa.types.is_integer(kind):
             return "long" if large else "int"
-        if large:
+        if large:  # it may have rounded an integer
             raise OverflowError
         return "float"
     return str(kind) if str(kind) in ("null", "bool") else "string"  # it takes date-like strings for timestamps

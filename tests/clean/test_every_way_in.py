@@ -108,10 +108,11 @@ def test_a_row_with_no_text_is_scanned_by_its_other_fields_and_dropped_whole(cle
         {"text": "A clean page", "turns": None, "n": 0},
         {"text": None, "turns": [{"role": "user", "content": page(FERRY)}], "n": 1},
         {"text": "", "turns": [{"role": "user", "content": REWORDED}], "n": 2},
+        {"text": " \n", "turns": [{"role": "user", "content": KILN}], "n": 2},
         {"text": "", "turns": [{"role": "user", "content": "A clean chat"}], "n": 3},
         {"text": page(KILN, after=0), "turns": None, "n": 4},
     ]
-    assert clean(rows) == [rows[0], rows[3], rows[4] | {"text": filler(250, "wa") + " "}]
+    assert clean(rows) == [rows[0], rows[4], rows[5] | {"text": filler(250, "wa") + " "}]
 
 
 @pytest.mark.parametrize("named", [None, "*", "text", "question,answer"])

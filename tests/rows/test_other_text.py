@@ -1,5 +1,7 @@
 """Text in a column that is not scanned is warned of, and never carries a leak into the output."""
 
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -106,3 +108,15 @@ def test_a_row_with_no_text_is_tagged_at_the_offsets_of_its_joined_fields(run, w
     result = run(action="tag")
     (tag,) = rows_by_file(result.output)["a.parquet"][1]["contamination"]
     assert tag["start"] == len("Sums\n") and decontam_spark.verify(result.output).leaking_rows == 1
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_a_question_that_is_a_key_of_an_object_is_scanned_and_leaves_with_its_row(run, tmp_path, name):
+    other = "Why is the lighthouse painted in stripes?"
+    rows = [{"title": "faq", "qa": [{question: "336"}], "meta": {"page": 1}} for question in (FERRY, other)]
+    (tmp_path / "corpus").mkdir(exist_ok=True)
+    (tmp_path / "corpus" / name).write_text("\n".join(map(json.dumps, rows)) if name == "a.jsonl" else json.dumps(rows))
+    result = run(output_format="parquet")
+    (kept,) = pq.read_table(result.data).to_pylist()
+    assert kept == rows[1] | {"qa": [json.dumps({other: "336"})]} and decontam_spark.verify(result.output).ok
+    assert [each.pieces for each in decontam_spark.Decontaminator({"quiz": [FERRY]}).clean(rows)] == [(), (rows[1],)]

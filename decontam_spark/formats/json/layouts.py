@@ -11,6 +11,7 @@ from decontam_spark.formats.part import MOST_HELD_BYTES
 from decontam_spark.formats.whole import head_of, text_of
 from decontam_spark.records import FileInfo
 from decontam_spark.rows.columns import MISSING, value_at
+from decontam_spark.rows.shapes import LONGEST_NAME
 from decontam_spark.settings.specs import Columns
 from decontam_spark.storage import Storage
 from decontam_spark.storage.decoding import decoded_start
@@ -22,8 +23,6 @@ _WRAPPERS = "data rows records items examples instances samples entries document
 _CHATS = "messages conversation conversations dialog dialogue turns chat history contents chosen rejected"
 _CONTENT = "question prompt instruction input problem query answer output response"  # a row has these; no wrapper does
 _SPEAKERS = {"role", "from", "speaker"}
-# Characters of prose, such as a title, that may lie outside the rows, where nothing scans them.
-_MOST_UNSCANNED = 40
 _SMALL_BYTES = 1 << 16
 _OPENS_OBJECT, _OPENS_ARRAY = re.compile(r"\s*\{", re.ASCII), re.compile(r"\s*\[\s*[{\]]", re.ASCII)
 _NEXT_LINE = re.compile(r"\}\s*\n\s*\{", re.ASCII)  # of JSON Lines: within one value, a comma would be due
@@ -53,7 +52,7 @@ def _are_labels(keys: Collection[str]) -> bool:
 
 
 def _if_labelled(layout: str, labels: Iterable[Any]) -> str:
-    return layout if all(_prose(label) <= _MOST_UNSCANNED for label in labels) else _UNSUPPORTED
+    return layout if all(_prose(label) <= LONGEST_NAME for label in labels) else _UNSUPPORTED
 
 
 def _of_split(value: dict[str, Any]) -> str:
@@ -110,7 +109,7 @@ def _of_wrapper(value: dict[str, Any]) -> str:
     if len(value) == 1 and tables:
         return WRAPPER
     outside = [each for name, each in value.items() if name not in usual and (name, usual) != ("schema", ["data"])]
-    if usual and _prose(outside) <= _MOST_UNSCANNED:
+    if usual and _prose(outside) <= LONGEST_NAME:
         filled = [name for name in usual if lists[name]]
         return WRAPPER if tables == filled and len(tables) < 2 else _UNSUPPORTED
     if usual and sum(_size(lists[name]) for name in usual) > 10 * _size(outside):
