@@ -101,7 +101,7 @@ def warn_of_gaps(index: Index, settings: Settings, warn: Warn) -> None:
     if not index.judges and (index.matching.judge or settings.cut != CUT_BY_DEFAULT):
         why = "The index has hashes only" if not index.header.has_text else "The judge is off"
         warn(
-            f"{why}, so no match is judged: every one is cut unless it is boilerplate, whatever --cut says.",
+            f"{why}, so no match is judged: every one is cut unless it is boilerplate. --cut affects only canaries.",
             "not_judged",
         )
     for column, what in (("unprotected", "cannot be protected"), ("partly_protected", "are only partly protected")):

@@ -209,7 +209,7 @@ class Settings(BaseModel):
     fuzzy_threshold: float = _setting(
         NEUTRAL_THRESHOLDS["fuzzy"],
         "decide",
-        "At 0.7 the judge decides. Above 0.8, only close copies are cut. Below 0.7, near misses are cut too.",
+        "At 0.7 the judge decides. Above it, a fuzzy match needs that score too. Below it, near misses are cut too.",
         ge=0,
         le=1,
     )
