@@ -14,7 +14,7 @@ from decontam_spark.clean.decide import decide
 from decontam_spark.clean.edit import pieces_of, tags_at_offsets, tags_of
 from decontam_spark.clean.fates import Fate, cutting_for, cutting_in_round, estimated_fates, fates_of, uncut
 from decontam_spark.clean.leaking import LeakingRows, leaking_rows
-from decontam_spark.clean.match_ids import digests_of, with_ids
+from decontam_spark.clean.match_ids import FormerIds, digests_of, with_ids
 from decontam_spark.clean.overrule import Rulebook
 from decontam_spark.clean.pieces import (
     Pieces,
@@ -67,6 +67,13 @@ class Cleaner:
     def _rulebook(self) -> Rulebook:
         return Rulebook(self.policy.deciding.rules, self.policy.deciding.folder_tags)
 
+    @cached_property
+    def _former_ids(self) -> FormerIds:
+        return FormerIds(self.policy.deciding.anchors)
+
+    def _named(self, matches: pa.Table, shard: str) -> pa.Table:
+        return self._former_ids.added_to(with_ids(matches, shard, self.index), shard, self.index)
+
     def scan(self, batch: Batch, seen: list[Array] | None = None, source: str | None = None) -> pa.Table:
         """Find and judge a batch's matches. `seen` gets the n-grams that the published measures count.
 
@@ -90,12 +97,12 @@ class Cleaner:
 
     def decide(self, matches: pa.Table, boilerplate: Boilerplate, shard: str = "", input_name: str = "") -> Decided:
         """Give each match its id and its decision, and list the tokens of the leaks."""
-        named = with_ids(matches, shard, self.index)
+        named = self._named(matches, shard)
         return decide(named, self.index, boilerplate, self.policy.deciding, self._rulebook, {}, input_name)
 
     def decide_in_pieces(self, matches: pa.Table, of_rows: Decided, shard: str = "") -> Decided:
         """Decide matches in pieces as those of their rows were. What a reviewer kept there stays kept."""
-        named, inherited = with_ids(matches, shard, self.index), inherited_rules(matches, of_rows.matches)
+        named, inherited = self._named(matches, shard), inherited_rules(matches, of_rows.matches)
         return decide(
             named, self.index, of_rows.boilerplate, self.policy.deciding, self._rulebook, inherited, of_rows.input
         )

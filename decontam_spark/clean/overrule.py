@@ -49,12 +49,17 @@ class Rulebook:
         found = Overruled([None] * len(matches), Counter())
         if not self._rules:
             return found
-        for at, match in enumerate(matches.select(["match", "source", "kind", "item", "others"]).to_pylist()):
+        columns = ["match", "former_ids", "source", "kind", "item", "others"]
+        for at, match in enumerate(matches.select(columns).to_pylist()):
             match["input"] = input_name
             names = [index.name(item) for item in (match["item"], *match["others"])]
+            own = dict.fromkeys((match["match"], without_folder(match["match"])))
+            former = {*match["former_ids"], *map(without_folder, match["former_ids"])} - own.keys()
             for selectors, table in self._tables:
-                for match_id in dict.fromkeys((match["match"], without_folder(match["match"]))):
-                    views = [match | {"match": match_id, "benchmark": name[0], "item": name[1]} for name in names]
+                for ids in (*({each} for each in own), former):
+                    views = [
+                        match | {"match": each, "benchmark": name[0], "item": name[1]} for each in ids for name in names
+                    ]
                     keys = {tuple(view[selector] for selector in selectors) for view in views}
                     fitting = {number for key in keys for number in table.get(key, ())}
                     found.fitting.update(fitting)

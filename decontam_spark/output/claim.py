@@ -84,6 +84,9 @@ def _changes(stored: StoredSettings, settings: Resolved, may_decide_anew: bool) 
     """List each setting that differs, with the words for it."""
     fixed = settings.of_stages("index", "scan") | ({} if may_decide_anew else settings.of_stages("decide"))
     before = load_settings(preset=stored.settings.get("preset")).model_dump(mode="json") | stored.settings
+    # A release that lacked a setting made no choice of it, and its output is decided anew in any case.
+    for name in set(setting_names("decide")) - stored.settings.keys():
+        fixed.pop(name, None)
     changes = [
         (name, f"{flag(name)} was {json.dumps(before[name])}, now {json.dumps(value)}")
         for name, value in fixed.items()

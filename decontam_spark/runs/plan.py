@@ -27,7 +27,7 @@ from decontam_spark.runs.kept import KeptPart
 from decontam_spark.runs.tasks import Job, Treatment
 from decontam_spark.settings.fields import Settings
 from decontam_spark.settings.resolve import AUTOMATIC, Resolved, resolve_inputs
-from decontam_spark.settings.specs import Rule
+from decontam_spark.settings.specs import Anchor, Rule
 from decontam_spark.storage import Storage, canonical
 from decontam_spark.storage.disk_map import in_batches
 
@@ -51,11 +51,11 @@ class Plan:
         yield from map(self.job.scan_key, self.all_parts)
         yield from (part.origin.scan for part in self.kept)
 
-    def ruled_by(self, rules: tuple[Rule, ...]) -> "Plan":
+    def ruled_by(self, rules: tuple[Rule, ...], anchors: tuple[Anchor, ...]) -> "Plan":
         tags = tags_in_use(rules, (part.shard for part in self.all_parts))
 
         def ruled(policy: Policy) -> Policy:
-            return replace(policy, deciding=replace(policy.deciding, rules=rules, folder_tags=tags))
+            return replace(policy, deciding=replace(policy.deciding, rules=rules, folder_tags=tags, anchors=anchors))
 
         inputs = {
             name: Treatment(ruled(own.policy), list(map(ruled, own.previews))) for name, own in self.job.inputs.items()

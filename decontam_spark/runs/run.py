@@ -13,6 +13,7 @@ from decontam_spark.corpus.reading_back import inputs_advice
 from decontam_spark.corpus.saved import saved_with
 from decontam_spark.errors import InputError
 from decontam_spark.evidence import tables as evidence
+from decontam_spark.evidence.anchors import anchor_rules
 from decontam_spark.evidence.decisions import rules_of
 from decontam_spark.evidence.finished import Finished
 from decontam_spark.evidence.report.card import render_card
@@ -217,7 +218,8 @@ def clean(settings: Settings, goal: Goal, start: Start, progress: Progress, fini
             )
         plan = replace(plan, job=replace(plan.job, generation=old.generation + (settings.overwrite and old.published)))
         plan = replace(plan, kept=parts_to_keep(plan, old))
-        plan = plan.ruled_by(old.rules if rules is None else rules)
+        in_force = old.rules if rules is None else rules
+        plan = plan.ruled_by(in_force, anchor_rules(in_force, Finished(output, old)))
         if settings.overwrite and rules is None and old.rules:
             kept = sum(rule.decision != "cut" for rule in old.rules)
             warn(

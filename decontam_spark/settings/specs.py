@@ -136,12 +136,27 @@ class Rule:
 
 
 @dataclass(frozen=True)
+class Anchor:
+    """A match as an earlier release's evidence had it. Its id also names today's matches of that item in that place."""
+
+    match: str
+    shard: str
+    row: int
+    id: str | None
+    benchmark: str
+    item: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
 class Deciding:
     max_docs: int
     thresholds: Mapping[str, float]  # by matcher
     cut: tuple[Kind, ...]
     rules: tuple[Rule, ...] = ()
     folder_tags: tuple[str, ...] = ()  # those in the rules' match ids that name a folder of the corpus
+    anchors: tuple[Anchor, ...] = ()
 
 
 @dataclass(frozen=True)

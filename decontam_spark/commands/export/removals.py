@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from decontam_spark.corpus.reading import conformed, read_again
 from decontam_spark.errors import InputError
+from decontam_spark.evidence.anchors import stored_anchors
 from decontam_spark.evidence.finished import Finished
 from decontam_spark.formats.part import Part
 from decontam_spark.output.success import marker_name
@@ -100,7 +101,8 @@ def removals_of(finished: Finished, settings: Settings, progress: Progress) -> R
         raise InputError(
             f"{output.root} was made with --action tag, which removes nothing. Scan with --action excise or drop."
         )
-    plan = replace(plan, job=replace(plan.job, generation=manifest.generation)).ruled_by(manifest.rules)
+    plan = replace(plan, job=replace(plan.job, generation=manifest.generation))
+    plan = plan.ruled_by(manifest.rules, stored_anchors(plan.job.output))
     if plan.identity != manifest.run:
         raise InputError(f"The input has changed since {output.root} was made, or another release made it. {again}")
     return Removals(finished, plan, progress)
