@@ -29,6 +29,7 @@ NeedsAttention: TypeAlias = Literal[
     "benchmark_text_not_indexed",
     "benchmark_unprotected",  # over half of its items
     "block_source_unused",
+    "catalogue_name_hidden",  # by a file or a folder of that name
     "columns_not_scanned",
     "decisions_carried_over",
     "decisions_unused",

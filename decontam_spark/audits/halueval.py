@@ -76,7 +76,7 @@ def _judged(case: Case, options: Options) -> Iterator[Case]:
 def cases(options: Options, warn: Warn) -> list[Case]:
     rows = item_cases(options.benchmark, options, warn, with_rows=True)
     if options.knowledge and not any(field_of(case, "knowledge") for case in rows):
-        warn("--knowledge changes nothing, since no row has any.", "audit_caveat")
+        warn("--knowledge changes nothing, since no row that is judged has any.", "audit_caveat")
     return [each for case in rows for each in _judged(case, options)]
 
 

@@ -13,6 +13,7 @@ from decontam_spark.audits.contract import Case, Options
 from decontam_spark.benchmarks.paths import plain
 from decontam_spark.benchmarks.sources import load_benchmarks
 from decontam_spark.errors import InputError
+from decontam_spark.notices import Code
 from decontam_spark.records import Item, Warn
 from decontam_spark.storage import Storage
 
@@ -30,7 +31,12 @@ def by_lot(everything: Sequence[T], options: Options) -> list[T]:
 def item_cases(sources: Sequence[str], options: Options, warn: Warn, with_rows: bool = False) -> list[Case]:
     """`with_rows` gives each case its item's row, as the file has it, for `data`."""
     fields = options.fields if sources is options.benchmark else {"*": options.fields.get("*", {})}
-    benchmarks = load_benchmarks(Storage.from_environment(*options.s3), sources, warn, fields)
+
+    def warn_unless_read(message: str, code: Code) -> None:
+        if not (with_rows and code == "benchmark_text_not_indexed"):  # such an audit reads its own fields
+            warn(message, code)
+
+    benchmarks = load_benchmarks(Storage.from_environment(*options.s3), sources, warn_unless_read, fields)
     cases = [
         Case(f"{item.benchmark}:{item.id}", item, dict(row) if with_rows else {})
         for benchmark in benchmarks

@@ -101,6 +101,12 @@ def _locate(storage: Storage, source: str, warn: Warn) -> list[Located]:
         return [replace(found[0], name=name)] if name and len(found) == 1 else found
     if not usable and not tasks:
         raise _not_found(location)
+    if catalogue().names_for(location):
+        warn(
+            f"{location} is read from the path of that name, and the catalogue's {location} is not looked for. "
+            f"If you mean the path, write ./{location}; if not, rename it or run from another folder.",
+            "catalogue_name_hidden",
+        )
     usable = list(map(require_text, usable))
     if unread := [each for each in by_name if each not in usable and not is_companion(each)]:
         warn(f"Not read as benchmarks, from {location}: {', '.join(unread[:10])}.", "benchmark_files_not_read")
@@ -113,6 +119,17 @@ def _locate(storage: Storage, source: str, warn: Warn) -> list[Located]:
         Located(f"{folder}/{name}" if name.lower() in _SPLIT_NAMES else name, by_name[each], (by_name[each],))
         for name, each in zip(names, usable, strict=True)
     ]
+
+
+def refuse_corpus_as_benchmark(sources: Sequence[str], shards: Iterable[str]) -> None:
+    """Refuse a catalogue's name that is also the corpus's path, which would then be cleaned of itself."""
+    paths = {f"{canonical(each)}/": each for each in sources if catalogue().names_for(each)}
+    for shard in shards if paths else ():
+        for name in (name for path, name in paths.items() if f"{shard}/".startswith(path)):
+            raise InputError(
+                f"--benchmark {name} is a name in the catalogue, but also a path that holds the input. "
+                f"For the catalogue's, rename the path or run from another folder. For the path, write ./{name}."
+            )
 
 
 def _load(storage: Storage, located: Located, warn: Warn) -> Benchmark:

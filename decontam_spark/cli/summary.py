@@ -137,8 +137,8 @@ def show_summary(result: Result, published: bool = True) -> None:
         done = f"Scanned {work.parts_scanned:,} and wrote {work.parts_written:,} of {work.parts:,} files"
         rest = "; the rest was done before" * (work.parts_scanned < work.parts)
         say(f"{done} in {work.seconds} s, {work.executor}{rest}.")
-        if len(report.history) > 1:
-            _show_own_figures(report.history[-1])
+        if len(report.history) > 1 and ((last := report.history[-1]).new_shards or last.changed_shards):
+            _show_own_figures(last)
     data = "Tagged data, leaks and all" if tagged else "Clean data"
     say(f"{data}: {result.data}" if report.has_data else f"Next:       decontam apply {shlex.quote(result.output)}")
     say(f"Report:     {result.output}/report.html")

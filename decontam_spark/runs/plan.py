@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from decontam_spark.benchmarks.sources import refuse_corpus_as_benchmark
 from decontam_spark.clean.cleaner import Policy
 from decontam_spark.clean.match_ids import tags_in_use
 from decontam_spark.corpus.reading_back import layout_advice
@@ -119,6 +120,7 @@ def make_plan(asked: Settings, warn: Warn, finished: Finished | None = None, wri
 
     resolving = partial(resolve_inputs, text_columns=found, output_formats=corpus.formats, made=chosen)
     if finished is None:
+        refuse_corpus_as_benchmark(asked.benchmark, (part.file.uri for part in parts))
         index, settings = lazy_index(asked, warn, resolving)
     else:
         index = current(finished.index(), f"The index of {output.root}", warn)
