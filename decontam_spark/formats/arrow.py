@@ -68,7 +68,7 @@ class Arrow(Format):
                 stored.validate(full=True)  # nothing else checks its offsets, and the kernels trust them
                 if usable != declared:
                     stored = rebuilt_rows(stored, usable, lambda values, kind: values.cast(kind))
-                step = max(1, BATCH_BYTES * len(stored) // max(1, stored.nbytes))
+                step = max(1, BATCH_BYTES * len(stored) // max(1, stored.get_total_buffer_size()))
                 for first in range(0, len(stored), step):
                     rows = stored[first : first + step].replace_schema_metadata({GROUP_MARK: str(number)})
                     yield batch_of(rows, np.arange(row, row + len(rows)), columns)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -96,6 +97,15 @@ def as_strings(values: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         return as_strings(values.dictionary).cast(pa.large_string()).take(values.indices)
     return values.cast(pa.large_binary()).view(pa.large_string())
+
+
+def null_unless(kept: pa.Array | list[bool], strings: pa.Array) -> pa.Array:
+    """Put nulls in place of the strings that are not `kept`.
+
+    They are taken by their places, since `if_else` with a null garbles a slice of strings in older pyarrow (its issue
+    49410).
+    """
+    return strings.take(pc.if_else(kept, np.arange(len(strings)), None))
 
 
 def is_valid(values: pa.Array) -> bool:

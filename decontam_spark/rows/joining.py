@@ -4,11 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from decontam_spark.rows.columns import MISSING, as_strings, is_text, is_valid, path_of, type_name, value_at
+from decontam_spark.rows.columns import (
+    MISSING,
+    as_strings,
+    is_text,
+    is_valid,
+    null_unless,
+    path_of,
+    type_name,
+    value_at,
+)
 from decontam_spark.rows.shapes import is_prose
 from decontam_spark.settings.specs import ALL_TEXT, Columns
 
@@ -45,15 +53,6 @@ def all_text_of(value: Any) -> str:
     return "\n".join(_strings(value))
 
 
-def _null_unless(kept: pa.Array | list[bool], strings: pa.Array) -> pa.Array:
-    """Put nulls in place of the strings that are not `kept`.
-
-    They are taken by their places, since `if_else` with a null garbles a slice of strings in older pyarrow (its issue
-    49410).
-    """
-    return strings.take(pc.if_else(kept, np.arange(len(strings)), None))
-
-
 def _side_by_side(arrays: Sequence[pa.Array | None]) -> pa.Array | None:
     """Join each row's strings with newlines. The result is null where all are."""
     joined = None
@@ -68,7 +67,7 @@ def _fields(names: Sequence[str], arrays: Sequence[pa.Array], named: bool) -> pa
     for name, values in zip(names, arrays, strict=True):
         text = _joined(values, (), named)
         if text is not None and name in _SPEAKER_KEYS and is_text(values.type):
-            text = _null_unless(pc.greater(pc.utf8_length(text), _LONGEST_SPEAKER), text)
+            text = null_unless(pc.greater(pc.utf8_length(text), _LONGEST_SPEAKER), text)
         found.append(text)
     return _side_by_side(found)
 
@@ -97,7 +96,7 @@ def _joined(values: pa.Array, path: Sequence[str], named: bool) -> pa.Array | No
         filled = inner.is_valid().to_numpy(zero_copy_only=False).nonzero()[0]
         offsets = pa.array([0, *filled.searchsorted(owners).tolist()], pa.int64())
         lists = pa.LargeListArray.from_arrays(offsets, inner.drop_null())
-        return _null_unless(pc.greater(pc.list_value_length(lists), 0), pc.binary_join(lists, _NEWLINE))
+        return null_unless(pc.greater(pc.list_value_length(lists), 0), pc.binary_join(lists, _NEWLINE))
     if path or pa.types.is_null(kind):
         return None
     if is_text(kind):
@@ -105,7 +104,7 @@ def _joined(values: pa.Array, path: Sequence[str], named: bool) -> pa.Array | No
         if named or type_name(kind) == "string" or is_valid(strings):
             return strings
         # Pictures and sounds are no text, and spoil no row.
-        return _null_unless([is_valid(strings[at : at + 1]) for at in range(len(strings))], strings)
+        return null_unless([is_valid(strings[at : at + 1]) for at in range(len(strings))], strings)
     is_float = pa.types.is_floating(kind) and kind.bit_width > 16
     if is_float or pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_boolean(kind):
         return values.cast(_TEXT)

@@ -9,7 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from decontam_spark.rows.batch import Batch
-from decontam_spark.rows.columns import MISSING, as_labels, is_text, is_valid, kind_of, label_at, value_at, values_of
+from decontam_spark.rows.columns import (
+    MISSING,
+    as_labels,
+    is_text,
+    is_valid,
+    kind_of,
+    label_at,
+    null_unless,
+    value_at,
+    values_of,
+)
 from decontam_spark.settings.specs import REPOSITORY_COLUMNS, Columns
 
 _HOST = r"(?i)^https?://(?:[^/@]*@)?(?:www\.)?(?P<host>[^/:?#]+)"
@@ -63,7 +73,7 @@ def all_sources(batch: Batch, columns: Columns, fallback: str | None = None) -> 
     """Give the source of every row, much faster than `sources_in`. One without a source has the `fallback`."""
     names = [columns.source] if columns.source else _text_columns(batch, REPOSITORY_COLUMNS)
     labels = [_labels(batch, name) for name in names]
-    filled = [pc.if_else(pc.equal(each, ""), None, each) for each in labels]
+    filled = [null_unless(pc.not_equal(each, ""), each) for each in labels]
     return pc.coalesce(*filled, pa.repeat(pa.scalar(fallback or None, pa.string()), len(batch.numbers)))
 
 

@@ -54,7 +54,8 @@ def test_a_run_with_its_evidence(run, cli, corpus, tmp_path):
     result = run(**BLOCK)
     assert texts_of(result.output) == ["two", "four"]
     matches = [each for each in evidence(result.output, "matches") if each["matcher"] == "block"]
-    assert [(each["row"], each["end"]) for each in matches] == [(row, len(TEXTS[row])) for row in (0, 2, 4, 5)]
+    documents = [text or f"\n{url}" for text, url in zip(TEXTS, URLS, strict=True)]  # as they are scanned
+    assert [(each["row"], each["end"]) for each in matches] == [(row, len(documents[row])) for row in (0, 2, 4, 5)]
     assert (matches[1]["benchmark"], matches[1]["reason"]) == ("--block-source", "Its source is blocked by quay/tolls")
     assert [(each["fate"], each["reason"]) for each in evidence(result.output, "cuts")] == [
         ("dropped", "blocked source")

@@ -85,8 +85,7 @@ def test_the_command_starts_its_own_quiet_spark_even_with_no_java_on_the_path(ex
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    (only,) = (line for line in (done.stdout + done.stderr).splitlines() if "WARN" in line.upper())
-    assert only.startswith("warning: Rows with no text")  # ours, of the corpus's null; none is Spark's
+    assert not [line for line in (done.stdout + done.stderr).splitlines() if "WARN" in line.upper()]
     assert rows_by_file(tmp_path / "out") == rows_by_file(expected)
 
 

@@ -21,7 +21,7 @@ def test_an_old_output_verifies_with_a_warning(cli, name):
 def test_a_whole_item_in_an_old_output_is_still_a_leak(tmp_path, name):
     output = shutil.copytree(ROOT / "tests/stored" / name, tmp_path / "out")
     question = open_output(str(output)).index().item(0).question
-    write_shard(output / "data/added.parquet", [page(question)] * 3)
+    write_shard(output / "data/added.parquet", [page(question)] * 3, url=["https://a.example/"] * 3)
     found = decontam_spark.verify(output)
     assert found.leaking_rows and {each.file for each in found.examples} == {"data/added.parquet"}
 

@@ -104,7 +104,7 @@ def test_rows_with_no_text_deep_in_a_parquet_file_are_each_read_once(run, tmp_pa
 
 
 def test_a_row_with_no_text_is_tagged_at_the_offsets_of_its_joined_fields(run, write):
-    write({"text": "a", "title": None, "body": None}, {"text": None, "title": "Sums", "body": FERRY})
+    write({"about": None, "body": None, "text": "a"}, {"about": "Sums", "body": FERRY, "text": None})
     result = run(action="tag")
     (tag,) = rows_by_file(result.output)["a.parquet"][1]["contamination"]
     assert tag["start"] == len("Sums\n") and decontam_spark.verify(result.output).leaking_rows == 1

@@ -300,5 +300,5 @@ def sample_unread(storage: Storage, part: Part, columns: Columns) -> Iterator[pa
             step, held = max(1, min(1024, (BATCH_BYTES // 8) * groups[at].num_rows // max(1, size))), 0
             for rows in parquet.iter_batches(step, [at], [leaf.path], use_threads=False):
                 yield rows
-                if (held := held + rows.nbytes) > BATCH_BYTES:
+                if (held := held + rows.get_total_buffer_size()) > BATCH_BYTES:
                     break
