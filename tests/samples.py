@@ -7,6 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from decontam_spark.storage.checksums import sealed
+
 ROOT = Path(__file__).parents[1]
 
 FERRY = (
@@ -134,3 +136,9 @@ def marked_in(review):
 
 def snapshot(folder):
     return {str(path): (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.rglob("*") if path.is_file()}
+
+
+def as_if_made_in(folder, output):
+    """Point a copy of a stored output at inputs in `folder`, in place of those that its release was given."""
+    for path in output.glob("_run/*.json"):
+        path.write_bytes(sealed(path.read_bytes().replace(b"/tmp/example", bytes(folder))))

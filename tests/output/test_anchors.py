@@ -7,8 +7,7 @@ import pytest
 import decontam_spark
 from decontam_spark.evidence.anchors import stored_anchors
 from decontam_spark.evidence.finished import open_output
-from decontam_spark.storage.checksums import sealed
-from tests.samples import FERRY, KILN, ROOT, evidence, page, texts_of, write_benchmark, write_shard
+from tests.samples import FERRY, KILN, ROOT, as_if_made_in, evidence, page, texts_of, write_benchmark, write_shard
 
 STORED = ROOT / "tests/stored/release-1.1.0-decided"
 REWORDED = (
@@ -29,8 +28,7 @@ def write_inputs(folder, texts=TEXTS):
 @pytest.fixture
 def output(tmp_path):
     output = shutil.copytree(STORED / "output", tmp_path / "out")
-    for path in output.glob("_run/*.json"):  # as if it had been made here
-        path.write_bytes(sealed(path.read_bytes().replace(b"/tmp/example", bytes(tmp_path))))
+    as_if_made_in(tmp_path, output)
     return output
 
 

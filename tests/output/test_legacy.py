@@ -8,13 +8,13 @@ import pytest
 
 import decontam_spark
 from decontam_spark.evidence.finished import open_output
-from decontam_spark.storage.checksums import sealed
 from tests.samples import (
     FERRY,
     HINDI,
     KILN,
     ORCHARD,
     ROOT,
+    as_if_made_in,
     evidence,
     marked_in,
     outcome,
@@ -117,8 +117,7 @@ def test_an_output_of_1_1_0_updates_to_the_rows_of_a_fresh_run_and_keeps_its_dec
     output = shutil.copytree(STORED.with_name("release-1.1.0"), tmp_path / "out")
     assert decontam_spark.verify(output).ok
     corpus, benchmark = write_inputs_of_1_1_0(tmp_path)
-    for path in output.glob("_run/*.json"):  # as if it had been made here
-        path.write_bytes(sealed(path.read_bytes().replace(b"/tmp/example", bytes(tmp_path))))
+    as_if_made_in(tmp_path, output)
     write_shard(corpus / "new.parquet", [FERRY, ORCHARD])
     settings = {"benchmark": benchmark, "window": 2, "min_piece": 3}
     report = run(**settings).report

@@ -7,13 +7,13 @@ import pytest
 
 import decontam_spark
 from decontam_spark.evidence.finished import open_output
-from decontam_spark.storage.checksums import sealed
 from tests.benchmarks.test_encrypted import ROW, SECRET
 from tests.samples import (
     FERRY,
     KILN,
     ORCHARD,
     ROOT,
+    as_if_made_in,
     evidence,
     marked_in,
     page,
@@ -79,8 +79,7 @@ def test_its_indexes_match(name):
 
 def test_its_output_updates_to_the_rows_of_a_fresh_run_with_its_decisions(tmp_path):
     output, settings = shutil.copytree(STORED / "output", tmp_path / "out"), write_inputs(tmp_path)
-    for path in output.glob("_run/*.json"):  # as if it had been made here
-        path.write_bytes(sealed(path.read_bytes().replace(b"/tmp/example", bytes(tmp_path))))
+    as_if_made_in(tmp_path, output)
     write_lines(tmp_path / "corpus/chats.jsonl", *({"url": None, "messages": [text]} for text in (FERRY, ORCHARD)))
     decontam_spark.run(output=output, **settings)
     fresh = decontam_spark.run(output=tmp_path / "fresh", decisions=STORED / "decisions.csv", **settings)
